@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 _DEFAULT_STORE = Path("robustwrap", "wrappers.sqlite3")
 
 # Without URLs and a cache, tldextract reads only the suffix list that it ships with.
-_split_host = TLDExtract(
-    suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
-)
+_split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 
 def domain_of(url: str) -> str:
