@@ -1,0 +1,162 @@
+"""What a query may lean on: names and labels of the template, never the data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+from scrapy_robustwrap.dsxpath import Compare, Has, Predicate, is_printable
+from scrapy_robustwrap.induction.evaluator import Evaluator, normalize_space
+from scrapy_robustwrap.page import Index
+from scrapy_robustwrap.page.index import TEXT
+
+LONGEST_LABEL = 48
+_NAMING_ATTRIBUTES = frozenset(
+    {"id", "itemprop", "property", "name", "itemtype", "rel", "role", "slot", "headers", "for"}
+)
+_NAMING_DATA = re.compile(
+    r"data-(?:.*-)?(?:test|testid|qa|cy|label|title|th|field|component|role|type|name|automation"
+    r"|module|element|block|area|selector|ui|auto|e2e|hook)(?:-?id|-name)?"
+).fullmatch
+_GENERATED = re.compile(
+    r"\d{3}|[a-z]\d+[a-z]+\d|^(?:css|sc|jsx|svelte|emotion|jss|styled)-|^[_:]|[\[\]:/]"
+    r"|\d[a-zA-Z]*[A-Z]|(?:[a-z][A-Z]{2}|[A-Z][a-z][A-Z]|[a-z][A-Z][a-z]?$)"
+).search
+_STATE = re.compile(
+    r"(?:^|[-_])(?:odd|even|first|last|active|selected|current|loaded|lazyloaded|alt|hover)(?:$|[-_])"
+    r"|^(?:row|parity)\d$",
+    re.IGNORECASE,
+).search
+_STYLING = re.compile(
+    r"-?(?:[mp][trblxyse]?|[wh]|gap|col|span|order|z|top|left|d|fs|fw|grid-cols|min-[wh]|max-[wh])"
+    r"-.*|(?:text|font|bg|border|flex|items|justify|align|leading|tracking|rounded|shadow|overflow"
+    r"|pull|float|space)-.*|flex|grid|block|inline|inline-block|relative|absolute|clearfix|hidden"
+    r"|bold|left|right|center|clear|nowrap"
+).fullmatch
+_STEM = re.compile(r"[A-Za-z][a-z]+(?:[-_]{0,2}[A-Za-z][a-z]+)*[-_]*")
+_LABEL_TAGS = frozenset({"th", "dt", "label", "legend", "caption"})
+_HEADING_TAGS = frozenset({"h2", "h3", "h4", "h5", "h6", "b", "strong"})
+_LETTER = re.compile(r"[^\W\d_]").search
+_DIGITS = re.compile(r"\d")
+
+
+@lru_cache(maxsize=8192)
+def is_stable_name(name: str) -> bool:
+    """Whether a class or id looks written by a person, and not for one record or state."""
+    return 1 < len(name) <= 60 and is_printable(name) and not (_GENERATED(name) or _STATE(name))
+
+
+@lru_cache(maxsize=8192)
+def stable_classes(attribute: str) -> tuple[str, ...]:
+    """The stable classes of an element, those that only style it last."""
+    names = [name for name in normalize_space(attribute).split(" ") if is_stable_name(name)]
+    return tuple(sorted(dict.fromkeys(names), key=is_styling))
+
+
+@lru_cache(maxsize=8192)
+def is_styling(name: str) -> bool:
+    return _STYLING(name) is not None
+
+
+def _stem(name: str) -> str:
+    """The written part of a generated name, such as ``Price_amount__`` of ``Price_amount__x7Gq2``."""
+    stem: str = max(_STEM.findall(name), key=len, default="")
+    return stem if len(stem) >= 6 and not _STATE(name) else ""
+
+
+@lru_cache(maxsize=8192)
+def _attribute_predicates(name: str, value: str) -> tuple[Predicate, ...]:
+    if not is_printable(name + value):
+        return ()
+    if name == "class":
+        words, stable = value.split(), stable_classes(value)
+        stems = [_stem(word) for word in words if word not in stable and not is_styling(word)]
+        found: list[Predicate] = [Compare("has-word", name, word) for word in stable[:3]]
+        found += [Compare("contains", name, stem) for stem in stems[:2] if stem]
+        if len(words) == len(stable) > 0:
+            found.append(Compare("equals", name, value))
+        return tuple(found)
+    if name in ("itemprop", "property", "itemtype"):
+        return (Compare("equals", name, value),)
+    if name in _NAMING_ATTRIBUTES or _NAMING_DATA(name):
+        if is_stable_name(value.replace(":", "-")) and not (name == "id" and value[-1].isdigit()):
+            return (Compare("equals", name, value),)
+        return (Compare("contains", name, stem),) if (stem := _stem(value)) else ()
+    return (Has(name),) if name.startswith("data-") and is_stable_name(name) else ()
+
+
+def looks_like_label(index: Index, text_node: int) -> bool:
+    """Whether the markup itself marks a text as a label."""
+    parent = index.parent[text_node]
+    return (
+        index.text(text_node).endswith((":", "\uff1a"))
+        or index.tags[parent] in _LABEL_TAGS
+        or index.tags[index.parent[parent]] in _LABEL_TAGS
+        or "label" in index.attribute(parent, "class").lower()
+    )
+
+
+class Anchors:
+    """Finds the predicates that describe a node.
+
+    ``is_data`` knows the seeds' values. ``recurs`` says whether other pages or records show a text
+    too, or ``None`` when there are none to ask.
+    """
+
+    def __init__(
+        self,
+        is_data: Callable[[str], bool] = lambda _: False,
+        recurs: Callable[[Index, str], bool | None] = lambda *_: None,
+    ) -> None:
+        self._is_data = is_data
+        self._recurs = recurs
+        self._named: dict[tuple[Index, int], list[Predicate]] = {}
+
+    def names(self, index: Index, node: int) -> list[Predicate]:
+        """Predicates on the attributes of a node."""
+        if (index, node) not in self._named:
+            attributes = index.nodes[node].items() if index.is_element(node) else ()
+            found = [p for name, value in attributes for p in _attribute_predicates(name, value)]
+            found = [p for p in found if not (isinstance(p, Compare) and self._is_data(p.text))]
+            self._named[index, node] = sorted(found, key=lambda p: isinstance(p, Has))[:6]
+        return self._named[index, node]
+
+    def is_label(self, index: Index, text_node: int) -> bool:
+        text = index.text(text_node)
+        if len(text) > LONGEST_LABEL or not _LETTER(text) or not is_printable(text):
+            return False
+        if self._is_data(text) or len(_DIGITS.findall(text)) > 2:
+            return False
+        if looks_like_label(index, text_node):
+            return True
+        recurs = self._recurs(index, text)
+        if recurs is None:
+            return index.tags[index.parent[text_node]] in _HEADING_TAGS and text.count(" ") < 3
+        return recurs
+
+    def label(self, index: Index, node: int, before: int) -> Predicate | None:
+        """A predicate on the label that the node starts with, if that stands before ``before``."""
+        first = next(texts_in(index, node, min(before, index.end[node])), None)
+        if first is None or not self.is_label(index, first):
+            return None
+        text = normalize_space(index.nodes[first])
+        whole = next(texts_in(index, first + 1, index.end[node]), None) is None
+        if whole and Evaluator.of(index).string_value(node) == text:
+            return Compare("equals", None, text)
+        return Compare("starts-with", None, text) if is_printable(text) else None
+
+    def inline_label(self, index: Index, node: int) -> Predicate | None:
+        """A predicate on the label in the node's own text, as in ``Weight: 2 kg``."""
+        first = next(texts_in(index, node, index.end[node]), None)
+        if first is None:
+            return None
+        label, colon, _ = normalize_space(index.nodes[first]).partition(":")
+        fits = colon and len(label) < LONGEST_LABEL and _LETTER(label) and is_printable(label)
+        return Compare("starts-with", None, label + colon) if fits else None
+
+
+def texts_in(index: Index, start: int, end: int) -> Iterator[int]:
+    """The text nodes of a range that are not blank."""
+    tags, nodes = index.tags, index.nodes
+    return (n for n in range(start, end) if tags[n] == TEXT and not nodes[n].isspace())
