@@ -1,0 +1,1 @@
+"""The ``scrapy`` subcommands. Every ``scrapy`` run imports them, so they import lazily."""
