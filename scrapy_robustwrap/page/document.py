@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +12,6 @@ from scrapy_robustwrap.limits import MAX_PAGE_CHARACTERS
 from scrapy_robustwrap.page.index import Index
 from scrapy_robustwrap.page.source import Source
 
-_IDS = etree.XPath("//@id", smart_strings=False)
-_CLASSES = etree.XPath("//@class", smart_strings=False)
-_HAS_DIGIT = re.compile(r"\d").search
 
 
 class Page(Source):
@@ -39,20 +35,6 @@ class Page(Source):
     @cached_property
     def index(self) -> Index:
         return Index(self.root, self.url)
-
-    @cached_property
-    def template(self) -> frozenset[str]:
-        """The names that the page's markup uses, less those that look numbered by their data."""
-        names = {f".{word}" for word in " ".join(set(_CLASSES(self.root))).split()}
-        names.update(f"#{name}" for name in _IDS(self.root))
-        names = {name for name in names if not _HAS_DIGIT(name)}
-        names.update(tag for tag in {el.tag for el in self.root.iter()} if isinstance(tag, str))
-        return frozenset(names)
-
-
-def resemblance(one: frozenset[str], other: frozenset[str]) -> float:
-    """How alike two templates are, from 0 to 1."""
-    return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 
 def _check_size(size: int, url: str) -> None:

@@ -14,6 +14,8 @@ from html import unescape
 from typing import Any
 from urllib.parse import urljoin
 
+from lxml import etree
+
 UNSEEN_TAGS = frozenset({"script", "style"})
 INLINE_TAGS = frozenset(
     "a abbr b bdi bdo big cite code data del dfn em font i ins kbd label mark nobr q s samp "  # noqa: SIM905
@@ -23,12 +25,12 @@ _TAG = re.compile(r"</?([a-zA-Z][a-zA-Z0-9]*)(?:\s[^<>]*)?/?>")
 _JSON_START = re.compile(r"""(?:^|[=(,:])\s*(?=\{\s*"|\[\s*[{"])|JSON\.parse\(\s*(?=")""")
 _NEEDS_RESOLVING = re.compile(r"/\.|//|[\t\r\n;]|[?#]$|\?#").search
 _PLAIN_RELATIVE = re.compile(r"[\w%~-][^:]*").fullmatch
+_IDS = etree.XPath("//@id", smart_strings=False)
+_CLASSES = etree.XPath("//@class", smart_strings=False)
+_HAS_DIGIT = re.compile(r"\d").search
+_PLAIN_KEYS = ("name", "text", "url")
 _MOST_FAILED_DECODES = 50
 _decode = json.JSONDecoder(strict=False, parse_float=str, parse_int=str).raw_decode
-
-
-def tidy(text: str) -> str:
-    return " ".join(text.split())
 
 
 def text_of(node: Any) -> str:
@@ -104,8 +106,29 @@ def _items(values: list[Any]) -> Iterator[Any]:
             yield value
 
 
+def _follow_linked(found: list[Any], path: tuple[str | int, ...]) -> list[Any]:
+    """``follow`` for JSON-LD, in which a text may stand for a thing and a list may have sections."""
+    if not all(isinstance(step, str) for step in path):
+        return follow(found, path)
+    for step in path:
+        inner = []
+        for one in found:
+            if isinstance(one, str):
+                inner += [one] if step in _PLAIN_KEYS else []
+            elif isinstance(one, dict):
+                is_section = step == "text" and "itemListElement" in one
+                inner += follow(one, ("itemListElement", step) if is_section else (step,))
+        found = inner
+    return found
+
+
 def types_of(thing: dict[str, Any]) -> list[str]:
     return [name for name in _items([thing.get("@type")]) if isinstance(name, str)]
+
+
+def resemblance(one: frozenset[str], other: frozenset[str]) -> float:
+    """How alike two templates are, from 0 to 1."""
+    return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 
 class Source:
@@ -117,8 +140,19 @@ class Source:
         self._decoded: dict[int, list[Any]] = {}
 
     @cached_property
-    def language(self) -> str:
-        return str(self.root.get("lang", "")).strip().lower()
+    def template(self) -> frozenset[str]:
+        """The names that the page's markup uses, less those that look numbered by their data."""
+        names = {f".{word}" for word in " ".join(set(_CLASSES(self.root))).split()}
+        names.update(f"#{name}" for name in _IDS(self.root))
+        names = {name for name in names if not _HAS_DIGIT(name)}
+        names.update(tag for tag in {el.tag for el in self.root.iter()} if isinstance(tag, str))
+        return frozenset(names)
+
+    @cached_property
+    def locale(self) -> str:
+        """The host and language, by which the spelling of numbers and dates may differ."""
+        host = self.url.partition("//")[2].partition("/")[0].rpartition("@")[2].removeprefix("www.")
+        return f"{host.partition(':')[0]} {self.root.get('lang', '')}".strip().lower()
 
     @cached_property
     def base_url(self) -> str:
@@ -174,7 +208,7 @@ class Source:
     def json_at(self, origin: str, path: tuple[str | int, ...]) -> list[Any]:
         """The values at a path in JSON-LD of the type ``origin`` or, without one, in any script."""
         if origin:
-            return follow([thing for thing in self.things if origin in types_of(thing)], path)
+            return _follow_linked([one for one in self.things if origin in types_of(one)], path)
         keys = [key for key in path if isinstance(key, str) and key.isascii() and key != "*"]
         return [
             found

@@ -1,0 +1,287 @@
+"""Finding where a page shows a value: in its text, its attributes or its embedded JSON."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate, islice
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from scrapy_robustwrap.matching.folding import (
+    bare_link,
+    ends_of,
+    fold_all,
+    fold_value,
+    span_of,
+)
+from scrapy_robustwrap.page import Page
+from scrapy_robustwrap.page.index import TEXT
+from scrapy_robustwrap.page.source import UNSEEN_TAGS, types_of, without_markup
+from scrapy_robustwrap.values import Kind, conventions_showing, mentions
+
+Path = tuple[str | int, ...]
+
+_MOST_HITS = 40
+_MOST_LOOKS = 400
+_SHORT_TEXT = 120
+_NOT_DATA = frozenset({"class", "style", "d", "points", "viewbox", "sizes", "transform", "id"})
+_ASCII_WORDS = re.compile(r"[A-Za-z0-9]+").findall
+_LINK_IN_TEXT = re.compile(r"""[^\s"'()]*[^\s"'(),;]""").finditer
+_ASSIGNMENT = re.compile(r"""[\w$]+["']?\s*[:=]\s*["']?$""").search
+
+
+class Hit(NamedTuple):
+    """A text that shows a value at ``span``. In JSON or a script, ``node`` is -1."""
+
+    node: int
+    text: str
+    span: tuple[int, int]
+    attribute: str = ""
+    origin: str = ""
+    path: Path = ()
+    run: tuple[int, ...] = ()  # the children of the node that together are the value
+    conventions: frozenset[str] = frozenset()
+
+    @property
+    def is_whole(self) -> bool:
+        return self.span == (0, len(self.text))
+
+    @property
+    def shown(self) -> str:
+        return self.text[self.span[0] : self.span[1]]
+
+
+class _Haystack:
+    """Many texts, folded into one string to search."""
+
+    def __init__(self, texts: list[str], separator: str) -> None:
+        folded = fold_all(texts)
+        self.text = separator.join(folded)
+        self.starts = [0, *accumulate(len(piece) + len(separator) for piece in folded)]
+
+    def spans(self, needle: str | re.Pattern[str], low: int, high: int) -> Iterator[tuple[int, int]]:
+        start, stop = self.starts[low], self.starts[high]
+        if not isinstance(needle, str):
+            yield from (match.span() for match in needle.finditer(self.text, start, stop))
+            return
+        while needle and (start := self.text.find(needle, start, stop)) >= 0:
+            yield start, start + len(needle)
+            start += 1
+
+    def item_at(self, offset: int) -> int:
+        return bisect_right(self.starts, offset) - 1
+
+    def items(self, needle: str | re.Pattern[str], low: int = 0, high: int = -1) -> list[int]:
+        """The texts that hold the needle, the shortest first."""
+        spans = islice(self.spans(needle, low, high), _MOST_LOOKS * 10)
+        found = dict.fromkeys(self.item_at(start) for start, _ in spans)
+        return sorted(found, key=lambda n: self.starts[n + 1] - self.starts[n])[:_MOST_HITS]
+
+
+def _leaves(value: Any) -> Iterator[tuple[Path, str]]:
+    pending: list[tuple[Path, Any]] = [((), value)]
+    while pending:
+        path, value = pending.pop()
+        if isinstance(value, str):
+            yield path, value
+        elif isinstance(value, dict):
+            pending += [((*path, key), inner) for key, inner in reversed(value.items())]
+        elif isinstance(value, list):
+            pending += [((*path, n), value[n]) for n in range(len(value) - 1, -1, -1)]
+
+
+def _clue(value: Any, kind: Kind) -> str | re.Pattern[str]:
+    """What the folded text of any place that shows the value must hold."""
+    if kind == "text":
+        return fold_value(value)
+    if kind == "url":
+        parts = re.split(r"[/?&#]", unquote(value).partition("//")[2].partition("/")[2])
+        return fold_value(next((part for part in reversed(parts) if len(part) > 1), parts[-1]) or "/")
+    if kind in ("date", "datetime"):
+        return f"{value.year % 100:02}"
+    return re.compile(r"(?<!\d)0*" + r"[^\d\0]?".join(str(abs(int(value)))) + r"(?!\d)")
+
+
+class Finder:
+    """Searches one page. Its indexes are built on first use."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.index = page.index
+        self._json: dict[int, tuple[list[tuple[str, Path, str]], _Haystack]] = {}
+
+    @staticmethod
+    def of(page: Page) -> Finder:
+        if Finder not in page.index.memo:
+            page.index.memo[Finder] = Finder(page)
+        finder: Finder = page.index.memo[Finder]
+        return finder
+
+    @cached_property
+    def _visible(self) -> _Haystack:
+        """One entry for each node, so that a subtree's text is a slice."""
+        index = self.index
+        texts = [node if node.__class__ is str else "" for node in index.nodes]
+        for tag in UNSEEN_TAGS:
+            for node in index.by_tag.get(tag, ()):
+                if index.end[node] > node + 1:
+                    texts[node + 1] = ""
+        return _Haystack(texts, "")
+
+    @cached_property
+    def attributes(self) -> list[tuple[int, str, str]]:
+        """The element, name and value of each attribute that may hold data."""
+        return sorted(
+            (node, name, value)
+            for name, values in self.index.by_attribute.items()
+            if name not in _NOT_DATA
+            for value, nodes in values.items()
+            if len(value) < 5000
+            for node in nodes
+        )
+
+    @cached_property
+    def _in_attributes(self) -> _Haystack:
+        return _Haystack([_searchable(value) for _, _, value in self.attributes], "\0")
+
+    def size(self, node: int) -> int:
+        """How much visible text the node has."""
+        starts = self._visible.starts
+        return starts[self.index.end[node]] - starts[node]
+
+    def outermost(self, node: int) -> int:
+        """The highest node that shows no more text than this one."""
+        size = self.size(node)
+        while (parent := self.index.parent[node]) > 0 and self.size(parent) == size:
+            node = parent
+        return node
+
+    def may_show(self, value: Any, kind: Kind) -> bool:
+        """A quick test of the text, or for a link the attributes."""
+        haystack = self._in_attributes if kind == "url" else self._visible
+        return next(haystack.spans(_clue(value, kind), 0, -1), None) is not None
+
+    def in_markup(self, value: Any, kind: Kind, low: int = 0, high: int = 0) -> list[Hit]:
+        """The hits in the text and attributes of the nodes from ``low`` up to ``high``."""
+        high, clue = high or len(self.index.tags), _clue(value, kind)
+        found = self._in_text(value, kind, clue, low, high)
+        first, last = (bisect_left(self.attributes, (node,)) for node in (low, high))
+        for item in self._in_attributes.items(clue, first, last):
+            node, name, text = self.attributes[item]
+            found += self._hits(Hit(node, text, (0, 0), name), value, kind)
+        return found
+
+    def in_data(self, value: Any, kind: Kind) -> list[Hit]:
+        """The hits in JSON-LD, in JSON within scripts and, failing those, in a script's code."""
+        clue, found = _clue(value, kind), []
+        words = _ASCII_WORDS(value if kind == "text" else clue if isinstance(clue, str) else "")
+        word = max(words, key=len, default="").lower()
+        numbers = [n for n, text in self._plain_scripts.items() if word in text]
+        for number in -1, *numbers:
+            leaves, haystack = self._leaves_of(number)
+            for item in sorted(haystack.items(clue)):
+                origin, path, text = leaves[item]
+                found += self._hits(Hit(-1, text, (0, 0), "", origin, path), value, kind)
+        if not any(hit.is_whole for hit in found) and kind in ("text", "url", "int", "float"):
+            found += self._in_code(str(value), numbers)
+        return found
+
+    @cached_property
+    def _plain_scripts(self) -> dict[int, str]:
+        scripts = enumerate(self.page.scripts)
+        return {n: text.lower() for n, (kind, text) in scripts if "ld+json" not in kind.lower()}
+
+    def _leaves_of(self, number: int) -> tuple[list[tuple[str, Path, str]], _Haystack]:
+        if number not in self._json:
+            if number < 0:
+                roots = [(types[0], one) for one in self.page.things if (types := types_of(one))]
+            else:
+                roots = [("", value) for value in self.page.script_json(number)]
+            leaves = [(origin, *leaf) for origin, root in roots for leaf in _leaves(root) if leaf[0]]
+            self._json[number] = leaves, _Haystack([_searchable(x[2]) for x in leaves], "\0")
+        return self._json[number]
+
+    def _in_code(self, value: str, numbers: list[int]) -> Iterator[Hit]:
+        for number in numbers:
+            code = self.page.scripts[number][1]
+            for match in islice(re.finditer(re.escape(value) + r"""(?=["',;}\n])""", code), 3):
+                if name := _ASSIGNMENT(code, max(0, match.start() - 40), match.start()):
+                    text = code[name.start() : match.end() + 1]
+                    yield Hit(-1, text, (len(name[0]), len(text) - 1))
+
+    def _in_text(
+        self, value: Any, kind: Kind, clue: str | re.Pattern[str], low: int, high: int
+    ) -> list[Hit]:
+        index, visible = self.index, self._visible
+        if kind not in ("text", "url") and not isinstance(clue, str):
+            clue = re.compile(clue.pattern[7:-6])  # neighbouring nodes' digits run together here
+        spans = list(islice(visible.spans(clue, low, high), _MOST_LOOKS))
+        if not spans and kind == "text" and (ends := ends_of(value)):
+            for start, end in islice(visible.spans(ends[0], low, high), _MOST_HITS):
+                if (tail := visible.text.find(ends[1], end, visible.starts[high])) >= 0:
+                    spans.append((start, tail + len(ends[1])))
+        places: dict[int, tuple[int, int]] = {}
+        for start, end in spans:
+            node = index.common_ancestor((visible.item_at(start), visible.item_at(end - 1)))
+            if index.tags[node] == TEXT and self.size(index.parent[node]) == self.size(node):
+                node = index.parent[node]
+            places.setdefault(node, (start, end))
+        found: list[Hit] = []
+        for node in sorted(places, key=self.size)[: _MOST_HITS * (1 if kind == "text" else 3)]:
+            start, end = places[node]
+            if kind not in ("text", "url"):
+                found += self._typed_around(node, value, kind)
+            elif kind == "text" and self.size(node) == end - start:
+                found.append(Hit(node, index.text(node), (0, len(index.text(node)))))
+            elif kind == "text" and (run := self._run(node, start, end)):
+                text = " ".join(map(index.text, run))
+                found.append(Hit(node, text, (0, len(text)), run=run))
+            elif self.size(node) < _SHORT_TEXT + 8 * (end - start):
+                found += self._hits(Hit(node, index.text(node), (0, 0)), value, kind)
+        return found
+
+    def _run(self, node: int, start: int, end: int) -> tuple[int, ...]:
+        """The child elements that make up a stretch of text, if whole ones do."""
+        starts, index = self._visible.starts, self.index
+        run = [n for n in index.children(node) if start <= starts[n] < end and self.size(n)]
+        is_exact = sum(map(self.size, run)) == end - start and starts[run[0]] == start
+        return tuple(run) if is_exact and all(map(index.is_element, run)) else ()
+
+    def _typed_around(self, node: int, value: Any, kind: Kind) -> list[Hit]:
+        """A number or date may be spread over the tags around its first digits."""
+        for _ in range(3):
+            if node <= 0 or self.size(node) > 3 * _SHORT_TEXT:
+                break
+            if found := self._hits(Hit(node, self.index.text(node), (0, 0)), value, kind):
+                return found
+            node = self.index.parent[self.outermost(node)]
+        return []
+
+    def _hits(self, place: Hit, value: Any, kind: Kind) -> list[Hit]:
+        if kind == "url":
+            wanted, text = bare_link(value), place.text
+            spans = [(0, len(text)), *(part.span() for part in islice(_LINK_IN_TEXT(text), 20))]
+            for start, end in spans:
+                if bare_link(self.page.absolute(text[start:end]) or "") == wanted:
+                    return [place._replace(span=(start, end))]
+            return []
+        text = without_markup(place.text) if place.attribute or place.path else place.text
+        if kind == "text":
+            if len(text) > _SHORT_TEXT + 8 * len(value) and not ends_of(value):
+                return []
+            span = span_of(value, text)
+            return [place._replace(text=text, span=span)] if span else []
+        return [
+            place._replace(text=text, span=(start, end), conventions=conventions)
+            for start, end in mentions(text[: 3 * _SHORT_TEXT], kind)
+            if (conventions := conventions_showing(text[start:end], value))
+        ][:1]
+
+
+def _searchable(text: str) -> str:
+    if "%" in text and "/" in text and " " not in text:
+        return unquote(text)
+    return without_markup(text) if "<" in text or ";" in text else text

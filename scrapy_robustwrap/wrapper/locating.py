@@ -1,0 +1,137 @@
+"""Running one locator on a page."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from lxml import etree
+
+from scrapy_robustwrap.page.source import follow, text_of, without_markup
+from scrapy_robustwrap.wrapper.tables import Tables
+
+if TYPE_CHECKING:
+    from scrapy_robustwrap.page.source import Source
+    from scrapy_robustwrap.wrapper.model import Locator
+
+_CLASS_TEST = re.compile(
+    r"""("[^"]*"|'[^']*')|\[contains\(concat\(" ", normalize-space\(@class\), " "\), " ([\w-]+) "\)\]"""
+)
+
+
+@lru_cache(maxsize=4096)
+def compiled(query: str, smart: bool = False) -> Any:
+    # libxml2 builds the padded class list for every node, unless a cheap test comes first.
+    faster = _CLASS_TEST.sub(lambda m: m[1] or f'[contains(@class, "{m[2]}")]{m[0]}', query)
+    return etree.XPath(faster, smart_strings=smart, regexp=False)
+
+
+def node_text(node: Any, attributes: tuple[str, ...], is_link: bool) -> str:
+    """The text of a node, or the first of its attributes that has one."""
+    if not attributes:
+        return text_of(node)
+    if not isinstance(node, str):
+        for name in attributes:
+            text: str | None = node.get(name)
+            if text and not text.startswith("data:"):
+                return text if is_link else without_markup(text)
+    return ""
+
+
+def data_texts(page: Source, scope: Any, locator: Locator, is_link: bool) -> list[str]:
+    """The texts of a locator that reads JSON or scripts."""
+    if not locator.path:
+        mark = locator.cut.after if locator.cut else ""
+        return [text for _, text in page.scripts if mark in text]
+    if isinstance(scope, dict):
+        found = follow(scope, locator.path)
+    else:
+        found = page.json_at(locator.origin, locator.path)
+    return [one if is_link else without_markup(one) for one in found if isinstance(one, str)]
+
+
+class Scopes:
+    """The records of one shape on a page: elements, JSON objects, or the page's root."""
+
+    def __init__(self, page: Source, records: list[Any]) -> None:
+        self.page = page
+        self.records = records
+        self._shared: dict[str, list[Any]] = {}
+        self._places: dict[Any, dict[Any, int]] = {}
+
+    @cached_property
+    def _tables(self) -> Tables:
+        return Tables()
+
+    @cached_property
+    def _starts(self) -> set[Any]:
+        return set(self.records)
+
+    @cached_property
+    def _nested(self) -> dict[Any, Any]:
+        """Each record that holds the next one, as after an unclosed tag, and that next one."""
+        pairs = zip(self.records, self.records[1:], strict=False)
+        return {
+            outer: inner
+            for outer, inner in pairs
+            if outer.getparent() is not inner.getparent() and outer in inner.iterancestors()
+        }
+
+    def texts(self, scope: Any, locator: Locator, is_link: bool) -> list[str]:
+        query = locator.query
+        if not query:
+            return data_texts(self.page, scope, locator, is_link)
+        if query[0] == "/":
+            if query not in self._shared:
+                self._shared[query] = compiled(query)(self.page.root)
+            nodes = self._shared[query]
+        elif isinstance(scope, dict):
+            return []
+        elif locator.column:
+            table = self._tables.around(scope)
+            cell = table.cell(scope, locator.column) if table else None
+            nodes = [] if cell is None else [cell] if query == "." else compiled(query)(cell)
+        elif locator.bounded:
+            nodes = [n for n in compiled(query, True)(scope) if self._is_before_next(scope, n)]
+        elif scope in self._nested:
+            inner = self._nested[scope]
+            nodes = [n for n in compiled(query, True)(scope) if not _is_within(n, inner)]
+        else:
+            nodes = compiled(query)(scope)
+        attributes = locator.attributes
+        return [node_text(node, attributes, is_link) for node in nodes]
+
+    def _is_before_next(self, scope: Any, node: Any) -> bool:
+        """Whether no other record starts between the record and a node among its siblings."""
+        parent = scope.getparent()
+        if parent not in self._places:
+            self._places[parent] = places = {}
+            started = 0
+            for child in parent:  # odd numbers are records, even ones the gaps between them
+                started += child in self._starts
+                places[child] = 2 * started - (child in self._starts)
+        places, is_tail = self._places[parent], isinstance(node, str) and node.is_tail  # type: ignore[attr-defined]
+        owner = node.getparent() if isinstance(node, str) else node  # type: ignore[attr-defined]
+        if owner is parent and not is_tail:
+            return places[scope] == 1
+        if is_tail and owner in places:
+            return abs(places[owner] + places[owner] % 2 - places[scope]) == 1
+        while owner is not None and owner not in places:
+            owner = owner.getparent()
+        return owner is not None and abs(places[owner] - places[scope]) <= 1
+
+
+def _is_within(node: Any, element: Any) -> bool:
+    if isinstance(node, str):
+        owner = node.getparent()  # type: ignore[attr-defined]
+        node = owner.getparent() if node.is_tail else owner  # type: ignore[attr-defined]
+    return node is element or element in node.iterancestors()
+
+
+def find_records(page: Source, locator: Locator) -> list[Any]:
+    if not locator.query:
+        found = page.json_at(locator.origin, locator.path)
+        return [one for one in found if isinstance(one, dict)]
+    nodes = compiled(locator.query)(page.root)
+    return [node for node in nodes if not isinstance(node, str) and isinstance(node.tag, str)]
