@@ -5,7 +5,7 @@ mentions: the decimal mark, or the order of day and month. Examples narrow the c
 mention on which the remaining ones disagree is not read.
 """
 
-from scrapy_robustwrap.values.kinds import Kind, Value, from_plain, kind_of, to_plain
+from scrapy_robustwrap.values.kinds import Kind, Value, cast_number, from_plain, kind_of, to_plain
 from scrapy_robustwrap.values.reading import (
     all_conventions,
     conventions_reading,
@@ -18,6 +18,7 @@ __all__ = [
     "Kind",
     "Value",
     "all_conventions",
+    "cast_number",
     "conventions_reading",
     "conventions_showing",
     "from_plain",

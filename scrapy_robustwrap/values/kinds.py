@@ -43,6 +43,13 @@ def kind_of(value: object) -> Kind:
     return kind_of_type(type(value))
 
 
+def cast_number(number: Decimal, kind: Kind) -> int | float | Decimal:
+    """The number in a field's type, with its fraction kept even where that is ``int``."""
+    if kind == "decimal":
+        return number
+    return int(number) if kind == "int" and number == int(number) else float(number)
+
+
 def to_plain(value: Value) -> str | int | float:
     """The value as a JSON scalar."""
     if isinstance(value, date):

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from scrapy_robustwrap.values import dates, numbers
-from scrapy_robustwrap.values.kinds import Kind, Value, kind_of
+from scrapy_robustwrap.values.kinds import Kind, Value, cast_number, kind_of
 
 _CONVENTIONS: dict[Kind, frozenset[str]] = {
     "int": numbers.CONVENTIONS,
@@ -66,10 +66,4 @@ def _cached_readings(mention: str, kind: Kind) -> Mapping[str, int | float | Dec
         return dates.date_readings(mention)
     if kind == "datetime":
         return dates.datetime_readings(mention)
-    return {name: _cast(number, kind) for name, number in numbers.readings(mention).items()}
-
-
-def _cast(number: Decimal, kind: Kind) -> int | float | Decimal:
-    if kind == "decimal":
-        return number
-    return int(number) if kind == "int" and number == int(number) else float(number)
+    return {name: cast_number(number, kind) for name, number in numbers.readings(mention).items()}
