@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import date, datetime, time
 from decimal import Decimal
 from difflib import get_close_matches
@@ -24,6 +25,9 @@ from scrapy_robustwrap.values import (
 # Where seeds differ, the field takes the first of these that one of them has.
 _WIDEST_FIRST: tuple[Kind, ...] = ("datetime", "date", "decimal", "float", "int", "text")
 _MARKS: dict[str, Kind] = {kind: kind for kind in _WIDEST_FIRST} | {"str": "text"}
+_DATE_KINDS = ("date", "datetime")
+# A spreadsheet's error, #DIV/0!, and its ways to write a negative number, (5) and 5-.
+_CHANGES_A_NUMBER = re.compile(r"#DIV|\(\W*\)|^-")
 _LIST_MARK = "list"
 _MISTAKEN_MARKS = ("number", "integer", "string", "bool", "double")
 
@@ -78,6 +82,8 @@ def _mention(name: str, cell: Cell, kind: Kind) -> str:
     found = [text[start:end] for start, end in mentions(text, kind)]
     if len(found) != 1 or not conventions_reading(found[0], kind):
         raise _wrong_kind(name, cell, kind)
+    if kind not in _DATE_KINDS and _CHANGES_A_NUMBER.search(text.replace(found[0], "", 1)):
+        raise _wrong_kind(name, cell, kind)
     return found[0]
 
 
@@ -107,7 +113,7 @@ def _converted(name: str, cell: Cell, kind: Kind) -> Value:
     value = cell.value
     if kind_of(value) == kind:
         return value
-    if isinstance(value, date) != (kind in ("date", "datetime")):
+    if isinstance(value, date) != (kind in _DATE_KINDS):
         raise _wrong_kind(name, cell, kind)
     if isinstance(value, datetime):
         return value.date()

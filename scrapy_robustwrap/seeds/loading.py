@@ -95,6 +95,7 @@ def _seeds(source: Iterable[Row], item_class: type) -> list[Seed]:
     for index, row in enumerate(rows):
         for written, value in row.cells:
             name, marks = split_marks(written, row.where)
+            name = _URL if name.lower() == _URL else name
             marked[name].append(marks)
             given[name].setdefault(index, []).append(value)
     declared, allowed = declarations(item_class), field_names(item_class)

@@ -64,7 +64,7 @@ def _lines(text: str, separator: str) -> list[_Line]:
     for cells in reader:
         line = _Line(number, [cell.strip() for cell in cells])
         number = reader.line_num + 1
-        if line.filled:
+        if line.filled and not line.filled[0].startswith("```"):
             lines.append(line)
         elif lines:
             lines[-1] = lines[-1]._replace(before_blank=True)
@@ -90,7 +90,9 @@ def _is_title(line: _Line, below: list[_Line]) -> bool:
     wider = [other for other in below if len(other.cells) > width]
     if len(wider) >= 2 and any(len(other.filled) > width for other in wider):
         return width == 1 or line.before_blank or not line.could_be_header
-    return line.before_blank and below[0].is_identifiers and not line.is_identifiers
+    header = next((other for other in below if other.could_be_header), line)
+    set_apart = line.before_blank and not header.before_blank
+    return set_apart and header.is_identifiers and not line.is_identifiers
 
 
 def _fit(table: list[_Line]) -> tuple[bool, bool, int, int]:
