@@ -1,0 +1,79 @@
+"""Scrapy's own command line, run in a fork of this process to save its start-up time."""
+
+import gc
+import json
+import logging
+import os
+import pty
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+
+from scrapy import cmdline
+
+from tests.harness.crawls import TIME_LIMIT
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def scrapy(folder, *arguments):
+    """Run ``scrapy`` with the arguments in a folder, and return its exit code and output."""
+    with TemporaryFile("w+", encoding="utf-8") as out, TemporaryFile("w+", encoding="utf-8") as err:
+        code = _exit_code(_start(folder, arguments, out.fileno(), err.fileno()))
+        out.seek(0)
+        err.seek(0)
+        ran = Ran(code, out.read(), err.read())
+    print(ran.out, ran.err)  # pytest shows it when the test fails
+    assert "Traceback" not in ran.err
+    return ran
+
+
+def scrapy_on_terminal(folder, *arguments):
+    """Like ``scrapy``, with all that a terminal receives in ``out``."""
+    screen, terminal = pty.openpty()
+    pid = _start(folder, arguments, terminal, terminal)
+    os.close(terminal)
+    received = b""
+    with open(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux's end of file
+        while chunk := file.read(65536):
+            received += chunk
+    return Ran(_exit_code(pid), received.decode(), "")
+
+
+def _start(folder, arguments, out, err):
+    if pid := os.fork():
+        return pid
+    code = 1
+    try:
+        gc.freeze()
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(TIME_LIMIT)
+        logging.root.handlers.clear()  # pytest's
+        os.environ.update(TERM="xterm", COLUMNS="100")
+        os.chdir(folder)
+        sys.stdout, sys.stderr = (open(fd, "w", encoding="utf-8") for fd in (out, err))  # noqa: SIM115
+        cmdline.execute(["scrapy", *map(str, arguments)])
+    except SystemExit as end:
+        code = end.code
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
+
+
+def _exit_code(pid):
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
