@@ -17,24 +17,23 @@ FORMAT = 1
 _CREDENTIALS = re.compile(rb'(?<=["\s(])([a-z][a-z0-9+.-]*://)[^/?#"\s]*@', re.IGNORECASE)
 
 
-class _Marked(Struct):
+class Marked(Struct):
     format: int
 
 
-class _Document(_Marked):
+class _Document(Marked):
     data: Raw
 
 
-def decode(text: bytes | Raw, shape: type[T]) -> T:
+def _decode(text: bytes | Raw, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(text, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise FormatError(str(error)) from error
 
 
-def check_format(text: bytes) -> None:
-    """Refuse a document whose ``format`` is not ours, before anything else of it is read."""
-    found = decode(text, _Marked).format
+def check_format(found: int) -> None:
+    """Refuse a format that is not ours. Call it before anything else is read."""
     if found > FORMAT:
         raise FormatError(
             f"it has format {found}, from a newer release of scrapy-robustwrap; "
@@ -55,8 +54,8 @@ class Folder:
         text = self._reader(name)
         if text is None:
             return None
-        check_format(text)
-        return decode(decode(text, _Document).data, shape)
+        check_format(_decode(text, Marked).format)
+        return _decode(_decode(text, _Document).data, shape)
 
     def put(self, name: str, data: Any, *, verbatim: bool = False) -> None:
         """Write a document; unless ``verbatim``, with no credentials left in its URLs."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, structs
@@ -14,6 +13,7 @@ from scrapy_robustwrap.store.model import (
     Cause,
     Current,
     Evidence,
+    Moment,
     Outcome,
     Sample,
     State,
@@ -50,7 +50,7 @@ class Note(Struct, frozen=True):
     """How a version came to be."""
 
     cause: Cause
-    time: datetime
+    time: Moment
     parent: int | None
     fingerprint: str
     evidence: dict[str, Evidence]

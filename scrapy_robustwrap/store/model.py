@@ -4,15 +4,25 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Annotated
 from uuid import uuid4
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from scrapy_robustwrap.wrapper import Wrapper
 
+Moment = Annotated[datetime, Meta(tz=True)]
+
+_RUNGS = {
+    1: "from surviving locators or an earlier version",
+    2: "from remembered records",
+    3: "from remembered pages, fetched again",
+    4: "inferred without known values",
+}
+
 
 def now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
+    return datetime.now(UTC)
 
 
 def new_token() -> str:
@@ -53,6 +63,9 @@ class Evidence(Struct, frozen=True):
 
     text: str
     rung: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.text} ({_RUNGS[self.rung]})" if self.rung in _RUNGS else self.text
 
 
 class Sample(Struct, frozen=True):
@@ -106,7 +119,8 @@ class Health(Struct, kw_only=True):
     """How one wrapper fared in one crawl. A crawl counts into it and saves it now and then."""
 
     crawl: str = field(default_factory=new_token)
-    time: datetime = field(default_factory=now)
+    time: Moment = field(default_factory=now)
+    saved: Moment = field(default_factory=now)  # set by the store
     version: int | None = None
     pages: dict[str, int] = {}  # by status
     records: int = 0

@@ -24,6 +24,7 @@ from scrapy_robustwrap.store.model import (
     State,
     Version,
     WrapperId,
+    now,
 )
 from scrapy_robustwrap.wrapper import Wrapper
 
@@ -167,7 +168,8 @@ class Store:
         """Add a crawl, or replace what was saved of it before."""
 
         def change(folder: Folder) -> None:
-            crawls = {crawl.crawl: crawl for crawl in (*_crawls(folder), health)}
+            crawls = {crawl.crawl: crawl for crawl in _crawls(folder)}
+            crawls[health.crawl] = structs.replace(health, saved=now())
             kept: list[Health] = []
             room = MAX_WITHHELD_URLS
             for crawl in sorted(crawls.values(), key=lambda crawl: crawl.time)[::-1][:MAX_CRAWLS]:

@@ -46,7 +46,7 @@ def scrapy_on_terminal(folder, *arguments):
     pid = _start(folder, arguments, terminal, terminal)
     os.close(terminal)
     received = b""
-    with open(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux's end of file
+    with os.fdopen(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux's end of file
         while chunk := file.read(65536):
             received += chunk
     return Ran(_exit_code(pid), received.decode(), "")
@@ -63,7 +63,7 @@ def _start(folder, arguments, out, err):
         logging.root.handlers.clear()  # pytest's
         os.environ.update(TERM="xterm", COLUMNS="100")
         os.chdir(folder)
-        sys.stdout, sys.stderr = (open(fd, "w", encoding="utf-8") for fd in (out, err))  # noqa: SIM115
+        sys.stdout, sys.stderr = (os.fdopen(fd, "w", encoding="utf-8") for fd in (out, err))
         cmdline.execute(["scrapy", *map(str, arguments)])
     except SystemExit as end:
         code = end.code

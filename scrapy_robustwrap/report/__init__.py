@@ -1,0 +1,1 @@
+"""What the store holds, arranged for people: overviews, changes and the HTML report."""
