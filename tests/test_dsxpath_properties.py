@@ -67,7 +67,7 @@ def random_query(chance):
 
 
 def selected_by_lxml(index, query, context):
-    """lxml's result in the index's numbers. It has no object for the document, so that is counted."""
+    """The result in the index's numbers. lxml has no object for the document, so it is counted."""
     numbers = {node: n for n, node in enumerate(index.nodes) if n and not isinstance(node, str)}
     results = index.nodes[context].xpath(str(query))
     found = {0} if index.nodes[context].xpath(f"count({query})") > len(results) else set()

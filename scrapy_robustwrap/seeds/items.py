@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
-
-from itemadapter import ItemAdapter
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    NamedTuple,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from scrapy_robustwrap.errors import SeedError
-from scrapy_robustwrap.values.kinds import Kind, kind_of_type
+from scrapy_robustwrap.values.kinds import Kind, Value, kind_of_type
+
+if TYPE_CHECKING:
+    from itemadapter import ItemAdapter
 
 
 class Declaration(NamedTuple):
@@ -20,13 +30,24 @@ class Declaration(NamedTuple):
     multiple: bool = False
 
 
+def fields_of(value: object) -> Mapping[Any, Any] | None:
+    """The fields of a mapping or an item, or ``None`` for anything else."""
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, Value | Collection | Iterator | None):
+        return None
+    return _adapter()(value) if _adapter().is_item(value) else None
+
+
 def field_names(item_class: type) -> list[str] | None:
     """The fields that the class takes, or ``None`` if it takes any."""
-    if not (isinstance(item_class, type) and ItemAdapter.is_item_class(item_class)):
+    if item_class is dict:
+        return None
+    if not (isinstance(item_class, type) and _adapter().is_item_class(item_class)):
         raise SeedError(
             f"{item_class!r} is no dict, scrapy.Item, dataclass, attrs class or pydantic model"
         )
-    return ItemAdapter.get_field_names_from_class(item_class)
+    return _adapter().get_field_names_from_class(item_class)
 
 
 def declarations(item_class: type) -> dict[str, Declaration]:
@@ -52,7 +73,7 @@ def required_fields(item_class: type) -> set[str]:
     # itemadapter calls every field of a scrapy.Item required, though it can be left out.
     if issubclass(item_class, Mapping):
         return set()
-    return set(ItemAdapter.get_json_schema(item_class).get("required", ()))
+    return set(_adapter().get_json_schema(item_class).get("required", ()))
 
 
 def build_item(item_class: type, record: Mapping[str, Any]) -> Any:
@@ -66,6 +87,12 @@ def build_item(item_class: type, record: Mapping[str, Any]) -> Any:
             for name, value in record.items()
         }
     )
+
+
+def _adapter() -> type[ItemAdapter]:
+    from itemadapter import ItemAdapter  # It imports Scrapy, which plain seeds do not need.
+
+    return ItemAdapter
 
 
 @lru_cache(maxsize=256)

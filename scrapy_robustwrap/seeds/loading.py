@@ -15,13 +15,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from itemadapter import ItemAdapter, is_item
-
 from scrapy_robustwrap.errors import LimitError, SeedError
 from scrapy_robustwrap.limits import MAX_SEEDS
 from scrapy_robustwrap.seeds.columns import Cell, split_marks, typed_values
 from scrapy_robustwrap.seeds.files import file_rows
-from scrapy_robustwrap.seeds.items import Declaration, declarations, field_names
+from scrapy_robustwrap.seeds.items import Declaration, declarations, field_names, fields_of
 from scrapy_robustwrap.seeds.rows import Row
 from scrapy_robustwrap.values import Kind, Value, kind_of
 
@@ -75,14 +73,13 @@ def fingerprint(
 
 
 def _is_record(value: object) -> bool:
-    return isinstance(value, Mapping) or is_item(value)
+    return fields_of(value) is not None
 
 
 def _item_rows(items: Iterable[Any]) -> Iterator[Row]:
     for number, item in enumerate(items, 1):
-        if not _is_record(item):
+        if (fields := fields_of(item)) is None:
             raise SeedError(f"Seed {number} must be a mapping or an item, not {item!r:.60}")
-        fields = item if isinstance(item, Mapping) else ItemAdapter(item)
         yield Row(f"Seed {number}", [(str(name), value) for name, value in fields.items()])
 
 
