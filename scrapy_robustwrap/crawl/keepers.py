@@ -1,0 +1,71 @@
+"""All the keepers of a crawl, of which only the recently used stay in memory."""
+
+from __future__ import annotations
+
+import logging
+from collections import OrderedDict
+from typing import TYPE_CHECKING
+
+from scrapy_robustwrap.crawl.journal import Journal
+from scrapy_robustwrap.crawl.keeper import Keeper
+from scrapy_robustwrap.crawl.summary import summary_of
+
+if TYPE_CHECKING:
+    from scrapy_robustwrap.crawl.services import Services
+    from scrapy_robustwrap.crawl.teacher import Lesson
+    from scrapy_robustwrap.store import WrapperId
+
+MAX_OPEN_KEEPERS = 100
+
+
+class Keepers:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._open: OrderedDict[WrapperId, Keeper] = OrderedDict()
+        self._journals: dict[WrapperId, Journal] = {}
+
+    def find(self, id_: WrapperId) -> Keeper | None:
+        keeper = self._open.get(id_)
+        if keeper:
+            self._open.move_to_end(id_)
+        return keeper
+
+    def open(
+        self, id_: WrapperId, url: str, fingerprint: str | None, lesson: Lesson | None = None
+    ) -> Keeper:
+        """Start keeping a wrapper that ``find`` does not know. ``url`` is a page of its domain."""
+        services = self._services
+        services.holding.note_domain(id_.domain)
+        self._make_room()
+        if id_ not in self._journals:
+            self._journals[id_] = Journal(services.crawler, id_)
+        self._open[id_] = Keeper(services, self._journals[id_], url, fingerprint, lesson)
+        return self._open[id_]
+
+    async def close(self) -> None:
+        """Store everything, and sum up what went wrong."""
+        services = self._services
+        await services.finish_work()
+        services.storage.wake()
+        for keeper in list(self._open.values()):
+            self._close(keeper)
+        await services.finish_work()
+        for journal in self._journals.values():
+            if summary := summary_of(journal):
+                journal.log(logging.WARNING, summary)
+        failing = sum(bool(journal.health.failed) for journal in self._journals.values())
+        if failing:
+            services.crawler.stats.set_value("robustwrap/failing_wrappers", failing)
+            if services.options.fail_on_break:
+                # The stat by which `scrapy crawl` chooses its exit code. Raising CloseSpider would
+                # do only for a crawl that runs to its natural end.
+                services.crawler.stats.set_value("finish_reason_error", True)
+
+    def _make_room(self) -> None:
+        if (excess := len(self._open) + 1 - MAX_OPEN_KEEPERS) > 0:
+            for keeper in [keeper for keeper in self._open.values() if keeper.is_idle][:excess]:
+                self._close(keeper)
+
+    def _close(self, keeper: Keeper) -> None:
+        del self._open[keeper.id]
+        self._services.spawn(keeper.close(), keeper.id)

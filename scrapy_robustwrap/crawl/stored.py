@@ -1,0 +1,209 @@
+"""The wrapper and memory that a crawl works with, kept in step with the store."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from scrapy_robustwrap.crawl import events
+from scrapy_robustwrap.crawl.summary import command_for
+from scrapy_robustwrap.healing import Memory, judge
+from scrapy_robustwrap.store import Cause, Current, Evidence, Outcome, Sample, Store, samples_of
+from scrapy_robustwrap.store.ledger import changed_fields
+
+if TYPE_CHECKING:
+    from collections.abc import AsyncIterator, Mapping, Sequence
+
+    from scrapy_robustwrap.crawl.journal import Journal
+    from scrapy_robustwrap.crawl.services import Services
+    from scrapy_robustwrap.healing import Verdict
+    from scrapy_robustwrap.page import Page
+    from scrapy_robustwrap.wrapper import Wrapper
+
+
+@dataclass(frozen=True)
+class _Offer:
+    wrapper: Wrapper
+    cause: Cause
+    evidence: Mapping[str, Evidence]
+    samples: Sequence[Sample]
+    propose: bool
+
+
+class StoredWrapper:
+    """``wrapper`` is None until one is loaded or learned.
+
+    A stored version counts only if it has the given ``fingerprint`` (None takes any) or is
+    pinned. Otherwise it is kept as ``outdated``, with its memory, until a new one is learned.
+    """
+
+    def __init__(self, services: Services, journal: Journal, fingerprint: str | None) -> None:
+        self.id = journal.id
+        self.wrapper: Wrapper | None = None
+        self.outdated: Wrapper | None = None
+        self.memory = Memory()
+        self.current: Current | None = None
+        self._services = services
+        self._journal = journal
+        self._fingerprint = fingerprint
+        self._unsaved: _Offer | None = None
+        self._replaces_memory = False
+        self._lock = asyncio.Lock()
+
+    @property
+    def number(self) -> int | None:
+        return self.current.version.number if self.current else None
+
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.current and self.current.pinned)
+
+    def judge(self, page: Page) -> Verdict:
+        assert self.wrapper is not None
+        return judge(self.wrapper, self.memory, page)
+
+    @asynccontextmanager
+    async def lease(self) -> AsyncIterator[None]:
+        """Work on the latest version, alone in this crawl and among all workers."""
+        async with self._lock, self._services.storage.lease(self.id):
+            await self.refresh()
+            yield
+
+    async def sync(self) -> None:
+        async with self._lock:
+            await self.save()
+            await self.refresh()
+
+    async def refresh(self) -> None:
+        """Take up what other workers and people have stored since the last look."""
+        known = self.current
+
+        def look(store: Store) -> tuple[Current, Memory] | None:
+            if known and store.revision(self.id) == known.revision:
+                return None
+            current = store.current(self.id)
+            return (current, store.memory(self.id)) if current else None
+
+        found = await self._services.storage.ask(look)
+        if found:
+            self._take_up(*found)
+
+    async def offer(
+        self,
+        wrapper: Wrapper,
+        cause: Cause,
+        evidence: Mapping[str, Evidence],
+        pages: Sequence[Page],
+        *,
+        propose: bool = False,
+    ) -> bool:
+        """Within a ``lease``, store a new version. Return whether it is now the one in use."""
+        before = self.wrapper or self.outdated
+        samples = await self._services.think(samples_of, pages, before, wrapper)
+        await self._save_memory()  # a rollback returns to the memory of this moment
+        offer = _Offer(wrapper, cause, evidence, samples, propose)
+        outcome = await self._add(offer)
+        if outcome and outcome.version is None and self._is_usable(outcome.current):
+            await self.refresh()
+            return False
+        if outcome and outcome.version:
+            self.current, self._unsaved = outcome.current, None
+            if outcome.reason:
+                self.wrapper = self.wrapper or outcome.current.version.wrapper
+                advice = f"to use it, run: {command_for('approve', self.id)}"
+                self._announce_proposal(
+                    offer, f"version {outcome.version.number}", outcome.reason, advice
+                )
+                return False
+            wrapper = outcome.current.version.wrapper
+        elif propose:
+            self._announce_proposal(
+                offer, "a repair", "repairs are only proposed", "it is not stored"
+            )
+            return False
+        else:
+            self._unsaved = None if outcome else offer
+        if self.outdated:  # its fields may have meant something else
+            self.outdated, self.memory, self._replaces_memory = None, Memory(), True
+        self.wrapper = wrapper
+        self._journal.health.version = self.number
+        return True
+
+    async def save(self) -> None:
+        """Store the memory, the health, and a version that the store was not there to take."""
+        if self._unsaved and (outcome := await self._add(self._unsaved)):
+            self._unsaved = None
+            if not outcome.reason:
+                self.current = outcome.current
+        await self._save_memory()
+        health = self._journal.snapshot()
+        await self._services.storage.ask(lambda store: store.save_health(self.id, health))
+
+    @property
+    def is_saved(self) -> bool:
+        return self._unsaved is None
+
+    async def _add(self, offer: _Offer) -> Outcome | None:
+        parent = self.number
+        return await self._services.storage.ask(
+            lambda store: store.add_version(
+                self.id,
+                offer.wrapper,
+                offer.cause,
+                parent=parent,
+                fingerprint=self._fingerprint,
+                evidence=offer.evidence,
+                samples=offer.samples,
+                propose=offer.propose,
+            )
+        )
+
+    async def _save_memory(self) -> None:
+        number = self.number
+        if number is None or self.wrapper is None or self._unsaved:
+            return
+        memory, replace = self.memory.copy(), self._replaces_memory
+        self._replaces_memory = False
+        await self._services.storage.ask(
+            lambda store: store.save_memory(self.id, memory, number, replace=replace)
+        )
+
+    def _is_usable(self, current: Current) -> bool:
+        return current.pinned or self._fingerprint in {None, current.version.fingerprint}
+
+    def _take_up(self, current: Current, memory: Memory) -> None:
+        version, previous = current.version, self.wrapper
+        if not self._is_usable(current):
+            if previous is None:
+                self.current, self.outdated, self.memory = current, version.wrapper, memory
+            return
+        number, self.current = self.number or 0, current
+        if previous and version.number == number:
+            return
+        if previous and version.number > number:  # after a rollback, ours is not to be trusted
+            memory.merge(self.memory)
+        self.wrapper, self.memory, self.outdated, self._unsaved = (
+            version.wrapper,
+            memory,
+            None,
+            None,
+        )
+        if previous:
+            taken = Evidence(f"version {version.number} was taken up from the store")
+            mended = changed_fields(previous, version.wrapper) & self._journal.health.failed.keys()
+            self._journal.note_mended(dict.fromkeys(sorted(mended), taken))
+        if self._journal.health.version != version.number:
+            message = f"loaded version {version.number}"
+            self._journal.announce(events.LOADED, message, wrapper=version.wrapper)
+            self._services.revisits.give_chance(self.id)
+            if self._fingerprint not in {None, version.fingerprint}:
+                message = "that version is pinned, so what you have edited since is not learned"
+                self._journal.log(logging.WARNING, message)
+        self._journal.health.version = version.number
+
+    def _announce_proposal(self, offer: _Offer, what: str, reason: str, advice: str) -> None:
+        message = f"{what} is proposed but not used, since {reason}; {advice}"
+        self._journal.announce(events.PROPOSED, message, wrapper=offer.wrapper, reason=reason)
