@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scrapy_robustwrap.crawl.teacher import Lesson
+from scrapy_robustwrap.crawl.lesson import Lesson
 from scrapy_robustwrap.healing import Status
 from scrapy_robustwrap.seeds import build_item, declared_kinds, load_seeds, required_fields
 

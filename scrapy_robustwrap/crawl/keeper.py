@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.crawl.holding import Hold
     from scrapy_robustwrap.crawl.jobs import Job, Visit
     from scrapy_robustwrap.crawl.journal import Journal
+    from scrapy_robustwrap.crawl.lesson import Lesson
     from scrapy_robustwrap.crawl.services import Services
-    from scrapy_robustwrap.crawl.teacher import Lesson
     from scrapy_robustwrap.page import Page
 
 FIRST_SYNC_SECONDS = 1.0
@@ -50,7 +50,6 @@ class Keeper:
         self,
         services: Services,
         journal: Journal,
-        url: str,
         fingerprint: str | None,
         lesson: Lesson | None = None,
     ) -> None:
@@ -58,8 +57,8 @@ class Keeper:
         self.journal = journal
         self.stored = stored = StoredWrapper(services, journal, fingerprint)
         self._services = services
-        self._teacher = Teacher(services, journal, stored, lesson, url) if lesson else None
-        mender = Mender(services, journal, stored, self._teacher.seeds if self._teacher else ())
+        self._teacher = Teacher(services, journal, stored, lesson) if lesson else None
+        mender = Mender(services, journal, stored, lesson.seeds if lesson else ())
         self._jobs: list[Job] = [self._teacher, mender] if self._teacher else [mender]
         self._round: _Round | None = None
         self._readers = 0

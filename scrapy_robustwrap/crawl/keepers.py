@@ -11,8 +11,8 @@ from scrapy_robustwrap.crawl.keeper import Keeper
 from scrapy_robustwrap.crawl.summary import summary_of
 
 if TYPE_CHECKING:
+    from scrapy_robustwrap.crawl.lesson import Lesson
     from scrapy_robustwrap.crawl.services import Services
-    from scrapy_robustwrap.crawl.teacher import Lesson
     from scrapy_robustwrap.store import WrapperId
 
 MAX_OPEN_KEEPERS = 100
@@ -30,16 +30,14 @@ class Keepers:
             self._open.move_to_end(id_)
         return keeper
 
-    def open(
-        self, id_: WrapperId, url: str, fingerprint: str | None, lesson: Lesson | None = None
-    ) -> Keeper:
-        """Start keeping a wrapper that ``find`` does not know. ``url`` is a page of its domain."""
+    def open(self, id_: WrapperId, fingerprint: str | None, lesson: Lesson | None = None) -> Keeper:
+        """Start keeping a wrapper that ``find`` does not know."""
         services = self._services
         services.holding.note_domain(id_.domain)
         self._make_room()
         if id_ not in self._journals:
             self._journals[id_] = Journal(services.crawler, id_)
-        self._open[id_] = Keeper(services, self._journals[id_], url, fingerprint, lesson)
+        self._open[id_] = Keeper(services, self._journals[id_], fingerprint, lesson)
         return self._open[id_]
 
     async def close(self) -> None:

@@ -106,6 +106,7 @@ class Mender:
 
     async def _mend(self, held: list[Page], live: Request) -> Mapping[Page, Verdict]:
         services = self._services
+        services.crawler.stats.inc_value("robustwrap/repair_attempts")
         pages = held + await services.think(parsed, services.spares.look(self), held)
         result, evidence = await self._climb(pages, live)
         url = next((v.url for v in result.verdicts if v.status in _DAMAGED), held[0].url)

@@ -12,9 +12,9 @@ from scrapy.utils.misc import arg_to_iter
 from scrapy_robustwrap.crawl import events
 from scrapy_robustwrap.crawl.extraction import Records
 from scrapy_robustwrap.crawl.jobs import Visit
+from scrapy_robustwrap.crawl.lesson import Lesson
 from scrapy_robustwrap.crawl.locations import domain_of, page_of
 from scrapy_robustwrap.crawl.revisits import Outputs, is_revisit
-from scrapy_robustwrap.crawl.teacher import Lesson
 from scrapy_robustwrap.errors import LearningError, RobustwrapError, SeedError
 from scrapy_robustwrap.healing import Status
 from scrapy_robustwrap.store import WrapperId
@@ -95,14 +95,14 @@ class Supplier:
         assert spider is not None
         if extraction.seeds is None:
             id_ = WrapperId(domain_of(url), "", extraction.name)
-            return self._keepers.find(id_) or self._keepers.open(id_, url, None)
+            return self._keepers.find(id_) or self._keepers.open(id_, None)
         id_ = WrapperId(domain_of(url), spider.name, extraction.name)
         lesson = self._lesson(extraction)
         if keeper := self._keepers.find(id_):
             return keeper
-        if isinstance(lesson, Lesson) and (lesson := lesson.on(url)).seeds:
-            return self._keepers.open(id_, url, lesson.fingerprint, lesson)
-        return self._keepers.open(id_, url, fingerprint="of no seeds")
+        if isinstance(lesson, Lesson) and (lesson := lesson.on_domain_of(url)).seeds:
+            return self._keepers.open(id_, lesson.fingerprint, lesson.made_absolute(url))
+        return self._keepers.open(id_, fingerprint="of no seeds")
 
     def _lesson(self, extraction: Extraction) -> Lesson | RobustwrapError:
         if extraction not in self._lessons:
