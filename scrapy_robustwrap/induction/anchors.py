@@ -10,6 +10,7 @@ from scrapy_robustwrap.dsxpath import Compare, Has, Predicate, is_printable
 from scrapy_robustwrap.induction.evaluator import Evaluator, normalize_space
 from scrapy_robustwrap.page import Index
 from scrapy_robustwrap.page.index import TEXT
+from scrapy_robustwrap.page.names import is_stable_name, is_styling, stable_classes, stem_of
 
 LONGEST_LABEL = 48
 _NAMING_ATTRIBUTES = frozenset(
@@ -19,50 +20,10 @@ _NAMING_DATA = re.compile(
     r"data-(?:.*-)?(?:test|testid|qa|cy|label|title|th|field|component|role|type|name|automation"
     r"|module|element|block|area|selector|ui|auto|e2e|hook)(?:-?id|-name)?"
 ).fullmatch
-_GENERATED = re.compile(
-    r"\d{3}|[a-z]\d+[a-z]+\d|^(?:css|sc|jsx|svelte|emotion|jss|styled)-|^[_:]|[\[\]:/]"
-    r"|\d[a-zA-Z]*[A-Z]|(?:[a-z][A-Z]{2}|[A-Z][a-z][A-Z]|[a-z][A-Z][a-z]?$)"
-).search
-_STATE = re.compile(
-    r"(?:^|[-_])(?:odd|even|first|last|active|selected|current|loaded|lazyloaded|alt|hover)(?:$|[-_])"
-    r"|^(?:row|parity)\d$",
-    re.IGNORECASE,
-).search
-_STYLING = re.compile(
-    r"-?(?:[mp][trblxyse]?|[wh]|gap|col|span|order|z|top|left|d|fs|fw|grid-cols|min-[wh]|max-[wh])"
-    r"-.*|(?:text|font|bg|border|flex|items|justify|align|leading|tracking|rounded|shadow|overflow"
-    r"|pull|float|space)-.*|flex|grid|block|inline|inline-block|relative|absolute|clearfix|hidden"
-    r"|bold|left|right|center|clear|nowrap"
-).fullmatch
-_STEM = re.compile(r"[A-Za-z][a-z]+(?:[-_]{0,2}[A-Za-z][a-z]+)*[-_]*")
 _LABEL_TAGS = frozenset({"th", "dt", "label", "legend", "caption"})
 _HEADING_TAGS = frozenset({"h2", "h3", "h4", "h5", "h6", "b", "strong"})
 _LETTER = re.compile(r"[^\W\d_]").search
 _DIGITS = re.compile(r"\d")
-
-
-@lru_cache(maxsize=8192)
-def is_stable_name(name: str) -> bool:
-    """Whether a class or id looks written by a person, and not for one record or state."""
-    return 1 < len(name) <= 60 and is_printable(name) and not (_GENERATED(name) or _STATE(name))
-
-
-@lru_cache(maxsize=8192)
-def stable_classes(attribute: str) -> tuple[str, ...]:
-    """The stable classes of an element, those that only style it last."""
-    names = [name for name in normalize_space(attribute).split(" ") if is_stable_name(name)]
-    return tuple(sorted(dict.fromkeys(names), key=is_styling))
-
-
-@lru_cache(maxsize=8192)
-def is_styling(name: str) -> bool:
-    return _STYLING(name) is not None
-
-
-def _stem(name: str) -> str:
-    """The written part of a generated name, such as ``Price_amount__`` of ``Price_amount__x7Gq2``."""
-    stem: str = max(_STEM.findall(name), key=len, default="")
-    return stem if len(stem) >= 6 and not _STATE(name) else ""
 
 
 @lru_cache(maxsize=8192)
@@ -71,7 +32,7 @@ def _attribute_predicates(name: str, value: str) -> tuple[Predicate, ...]:
         return ()
     if name == "class":
         words, stable = value.split(), stable_classes(value)
-        stems = [_stem(word) for word in words if word not in stable and not is_styling(word)]
+        stems = [stem_of(word) for word in words if word not in stable and not is_styling(word)]
         found: list[Predicate] = [Compare("has-word", name, word) for word in stable[:3]]
         found += [Compare("contains", name, stem) for stem in stems[:2] if stem]
         if len(words) == len(stable) > 0:
@@ -82,7 +43,7 @@ def _attribute_predicates(name: str, value: str) -> tuple[Predicate, ...]:
     if name in _NAMING_ATTRIBUTES or _NAMING_DATA(name):
         if is_stable_name(value.replace(":", "-")) and not (name == "id" and value[-1].isdigit()):
             return (Compare("equals", name, value),)
-        return (Compare("contains", name, stem),) if (stem := _stem(value)) else ()
+        return (Compare("contains", name, stem),) if (stem := stem_of(value)) else ()
     return (Has(name),) if name.startswith("data-") and is_stable_name(name) else ()
 
 

@@ -39,7 +39,7 @@ class Sample(NamedTuple):
     """A context node and the nodes to select from it.
 
     A query is not faulted for selecting ``tolerated`` nodes. ``partial`` says that the value is only
-    a part of each target's text.
+    a part of each target's text, and ``plural`` that other pages may have more targets than this one.
     """
 
     page: Index
@@ -47,6 +47,7 @@ class Sample(NamedTuple):
     targets: tuple[int, ...]
     tolerated: int = 0
     partial: bool = False
+    plural: bool = False
 
 
 class Ranked(NamedTuple):
@@ -263,12 +264,15 @@ class _Inducer:
     def _positioned(self, step: Step, origin: int, node: int, is_target: bool) -> Iterator[Step]:
         found = self.walk((step,), 1 << origin)
         sideways = step.axis in ("following-sibling", "preceding-sibling", "ancestor")
-        single = len(self.sample.targets) == 1
-        if not (sideways and single) and (step.predicates or is_target or step.axis == "child" or
-                                          found.bit_count() == 1 or not single):
+        plural = self.sample.plural or len(self.sample.targets) > 1
+        if sideways:
+            if plural and step.axis != "ancestor":
+                yield step
+        elif found == 1 << node:
             yield step
-        if found == 1 << node and not sideways:
             return
+        elif step.predicates or is_target or plural or step.axis == "child":
+            yield step
         earlier = (found & ((1 << node) - 1)).bit_count()
         later = found.bit_count() - earlier - 1
         if step.axis in ("preceding-sibling", "ancestor"):

@@ -159,19 +159,20 @@ class Finder:
             node = parent
         return node
 
-    def may_show(self, value: Any, kind: Kind) -> bool:
-        """A quick test of the text, or for a link the attributes."""
-        haystack = self._in_attributes if kind == "url" else self._visible
-        return next(haystack.spans(_clue(value, kind), 0, -1), None) is not None
+    def may_show(self, value: Any, kind: Kind, low: int = 0, high: int = -1) -> bool:
+        """A quick test of the text of some nodes or, for a link, of the page's attributes."""
+        if kind == "url":
+            return any(self._in_attributes.spans(_clue(value, kind), 0, -1))
+        return any(self._visible.spans(_clue(value, kind), low, high))
 
-    def in_markup(self, value: Any, kind: Kind, low: int = 0, high: int = 0) -> list[Hit]:
+    def in_markup(self, value: Any, kind: Kind, low: int = 0, high: int = -1) -> list[Hit]:
         """The hits in the text and attributes of the nodes from ``low`` up to ``high``."""
-        high, clue = high or len(self.index.tags), _clue(value, kind)
+        high, clue = len(self.index.tags) if high < 0 else high, _clue(value, kind)
         found = self._in_text(value, kind, clue, low, high)
         first, last = (bisect_left(self.attributes, (node,)) for node in (low, high))
         for item in self._in_attributes.items(clue, first, last):
             node, name, text = self.attributes[item]
-            found += self._hits(Hit(node, text, (0, 0), name), value, kind)
+            found += self.hits_at(Hit(node, text, (0, 0), name), value, kind)
         return found
 
     def in_data(self, value: Any, kind: Kind) -> list[Hit]:
@@ -184,7 +185,7 @@ class Finder:
             leaves, haystack = self._leaves_of(number)
             for item in sorted(haystack.items(clue)):
                 origin, path, text = leaves[item]
-                found += self._hits(Hit(-1, text, (0, 0), "", origin, path), value, kind)
+                found += self.hits_at(Hit(-1, text, (0, 0), "", origin, path), value, kind)
         if not any(hit.is_whole for hit in found) and kind in ("text", "url", "int", "float"):
             found += self._in_code(str(value), numbers)
         return found
@@ -240,7 +241,7 @@ class Finder:
                 text = " ".join(map(index.text, run))
                 found.append(Hit(node, text, (0, len(text)), run=run))
             elif self.size(node) < _SHORT_TEXT + 8 * (end - start):
-                found += self._hits(Hit(node, index.text(node), (0, 0)), value, kind)
+                found += self.hits_at(Hit(node, index.text(node), (0, 0)), value, kind)
         return found
 
     def _run(self, node: int, start: int, end: int) -> tuple[int, ...]:
@@ -255,12 +256,12 @@ class Finder:
         for _ in range(3):
             if node <= 0 or self.size(node) > 3 * _SHORT_TEXT:
                 break
-            if found := self._hits(Hit(node, self.index.text(node), (0, 0)), value, kind):
+            if found := self.hits_at(Hit(node, self.index.text(node), (0, 0)), value, kind):
                 return found
             node = self.index.parent[self.outermost(node)]
         return []
 
-    def _hits(self, place: Hit, value: Any, kind: Kind) -> list[Hit]:
+    def hits_at(self, place: Hit, value: Any, kind: Kind) -> list[Hit]:
         if kind == "url":
             wanted, text = bare_link(value), place.text
             spans = [(0, len(text)), *(part.span() for part in islice(_LINK_IN_TEXT(text), 20))]
@@ -279,6 +280,12 @@ class Finder:
             for start, end in mentions(text[: 3 * _SHORT_TEXT], kind)
             if (conventions := conventions_showing(text[start:end], value))
         ][:1]
+
+
+def hits_in_data(finder: Finder, data: Any, value: Any, kind: Kind) -> list[Hit]:
+    """The hits within one JSON object."""
+    places = (Hit(-1, text, (0, 0), path=path) for path, text in _leaves(data))
+    return [hit for place in places for hit in finder.hits_at(place, value, kind)]
 
 
 def _searchable(text: str) -> str:

@@ -1,0 +1,6 @@
+"""Data-driven generalisation after De Mol et al.: from a few known records to all of a list."""
+
+from scrapy_robustwrap.alignment.clusters import Cluster, cluster_nodes
+from scrapy_robustwrap.alignment.peers import Known, Peers, find_peers, markup_of
+
+__all__ = ["Cluster", "Known", "Peers", "cluster_nodes", "find_peers", "markup_of"]
