@@ -109,7 +109,7 @@ def _of_query(
     return Candidate(locator, places, prior, leans_on, ranked.query, is_labelled)
 
 
-def _tables(page: Page) -> Tables:
+def tables_of(page: Page) -> Tables:
     tables: Tables = page.index.memo.setdefault(Tables, Tables())
     return tables
 
@@ -120,7 +120,7 @@ def _by_column(
     scope, index = places[0].scope, samples[0].page
     if index.tags[scope.node] != "tr" or places[0].hit.node == scope.node:
         return
-    row, table = index.nodes[scope.node], _tables(scope.page).around(index.nodes[scope.node])
+    row, table = index.nodes[scope.node], tables_of(scope.page).around(index.nodes[scope.node])
     targets = samples[0].targets
     cell = next((n for n in (targets[0], *index.ancestors(targets[0])) if _is_cell(scope, n)), 0)
     if table and cell and (header := table.header(row, index.nodes[cell])):
@@ -177,7 +177,7 @@ def look_up(candidate: Candidate, scopes: list[Scope], is_link: bool) -> None:
 
 def _cell_of(scope: Scope, header: str) -> int | None:
     index = scope.page.index
-    table = _tables(scope.page).around(index.nodes[scope.node])
+    table = tables_of(scope.page).around(index.nodes[scope.node])
     cell = table.cell(index.nodes[scope.node], header) if table else None
     if cell is None:
         return None

@@ -109,12 +109,12 @@ def learn_layouts(
     many: bool,
 ) -> list[LearnedLayout]:
     if many:
-        listed = _listed_seeds(homes, fields, key)
+        listed = listed_seeds(homes, fields, key)
         return [
             LayoutLearner(fields, key, group).of_lists({p: listed[p] for p in group if p in listed})
             for group in by_template(pages, list(listed))
         ]
-    scopes = _seeded_pages(homes, fields, key)
+    scopes = seeded_pages(homes, fields, key)
     return [
         LayoutLearner(fields, key, group).of_pages([s for s in scopes if s.page in group])
         for group in by_template(pages, [scope.page for scope in scopes])
@@ -137,7 +137,7 @@ def _kinship(one: Page, other: Page) -> float:
     return resemblance(one.template, other.template)
 
 
-def _listed_seeds(
+def listed_seeds(
     homes: list[tuple[Record, list[Page]]], fields: dict[str, Field], key: str
 ) -> dict[Page, list[Record]]:
     listed = defaultdict(list)
@@ -148,7 +148,7 @@ def _listed_seeds(
     return dict(sorted(listed.items(), key=lambda pair: -len(pair[1]))[:_SEEDS_PLACED])
 
 
-def _seeded_pages(
+def seeded_pages(
     homes: list[tuple[Record, list[Page]]], fields: dict[str, Field], key: str
 ) -> list[Scope]:
     """One seed a page: the pinned one, else the one that the page shows best."""
@@ -174,7 +174,7 @@ def _seeded_pages(
 
 def _are_listed(homes: list[tuple[Record, list[Page]]], fields: dict[str, Field], key: str) -> bool:
     """Whether one page shows two seeds, whole, in one list."""
-    for page, seeds in _listed_seeds(homes, fields, key).items():
+    for page, seeds in listed_seeds(homes, fields, key).items():
         if len(seeds) > 1 and (listing := find_listing(page, seeds, fields, key)):
             found = [scope.seed.keys() - {URL} for scope in listing.seeded if scope.seed]
             if len(found) > 1 and listing.support >= 0.7 * sum(map(len, found)):

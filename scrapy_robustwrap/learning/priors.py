@@ -93,8 +93,11 @@ def prior(place: Place, name: str, is_typed: bool) -> float:
     total += 0.4 * (not hit.attribute or hit.attribute in ("href", "src", "content"))
     total -= 0.5 * is_struck(index, node) + {"inside": 0, "after": 0.3, "before": 0.5}.get(place.side, 1)
     total -= 0.05 * (not hit.attribute and Finder.of(scope.page).outermost(node) == node)
-    if not scope.node:
-        above = [n for n in index.ancestors(node) if index.tags[n] not in ("body", "html")]
-        names = " ".join(index.attribute(n, "class") + index.attribute(n, "id") for n in above[:5])
-        total -= 0.6 * any(index.tags[n] in _SIDE_TAGS for n in above) + 0.5 * bool(_SIDE_NAMES(names))
-    return total
+    return total if scope.node else total - is_aside(index, node)
+
+
+def is_aside(index: Index, node: int) -> float:
+    """Up to about 1, for a node in a menu, footer or box of related things."""
+    above = [n for n in index.ancestors(node) if index.tags[n] not in ("body", "html")]
+    names = " ".join(index.attribute(n, "class") + index.attribute(n, "id") for n in above[:5])
+    return 0.6 * any(index.tags[n] in _SIDE_TAGS for n in above) + 0.5 * bool(_SIDE_NAMES(names))

@@ -81,7 +81,7 @@ class _Haystack:
         return sorted(found, key=lambda n: self.starts[n + 1] - self.starts[n])[:_MOST_HITS]
 
 
-def _leaves(value: Any) -> Iterator[tuple[Path, str]]:
+def leaves(value: Any) -> Iterator[tuple[Path, str]]:
     pending: list[tuple[Path, Any]] = [((), value)]
     while pending:
         path, value = pending.pop()
@@ -182,9 +182,9 @@ class Finder:
         word = max(words, key=len, default="").lower()
         numbers = [n for n, text in self._plain_scripts.items() if word in text]
         for number in -1, *numbers:
-            leaves, haystack = self._leaves_of(number)
+            texts, haystack = self._leaves_of(number)
             for item in sorted(haystack.items(clue)):
-                origin, path, text = leaves[item]
+                origin, path, text = texts[item]
                 found += self.hits_at(Hit(-1, text, (0, 0), "", origin, path), value, kind)
         if not any(hit.is_whole for hit in found) and kind in ("text", "url", "int", "float"):
             found += self._in_code(str(value), numbers)
@@ -201,8 +201,8 @@ class Finder:
                 roots = [(types[0], one) for one in self.page.things if (types := types_of(one))]
             else:
                 roots = [("", value) for value in self.page.script_json(number)]
-            leaves = [(origin, *leaf) for origin, root in roots for leaf in _leaves(root) if leaf[0]]
-            self._json[number] = leaves, _Haystack([_searchable(x[2]) for x in leaves], "\0")
+            texts = [(origin, *leaf) for origin, root in roots for leaf in leaves(root) if leaf[0]]
+            self._json[number] = texts, _Haystack([_searchable(x[2]) for x in texts], "\0")
         return self._json[number]
 
     def _in_code(self, value: str, numbers: list[int]) -> Iterator[Hit]:
@@ -284,7 +284,7 @@ class Finder:
 
 def hits_in_data(finder: Finder, data: Any, value: Any, kind: Kind) -> list[Hit]:
     """The hits within one JSON object."""
-    places = (Hit(-1, text, (0, 0), path=path) for path, text in _leaves(data))
+    places = (Hit(-1, text, (0, 0), path=path) for path, text in leaves(data))
     return [hit for place in places for hit in finder.hits_at(place, value, kind)]
 
 

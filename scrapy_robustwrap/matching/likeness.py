@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 from functools import lru_cache
+from math import log2
 from typing import Any
 
 from rapidfuzz.distance import Indel
@@ -26,6 +28,13 @@ def _looks(text: str) -> tuple[str | tuple[str, ...], float]:
     start = text[:80]
     digits = sum(map(len, _DIGITS.findall(start)))
     return _WORDS.sub("aa", shape_of(start))[:16], digits / (len(start) or 1)
+
+
+def looks_of(value: Any) -> Hashable:
+    """Equal for values that look the same."""
+    if isinstance(value, str):
+        return _looks(value)[0], int(3 * log2(len(value) + 1))
+    return type(value), 0 if hasattr(value, "year") else int(log2(abs(float(value)) + 1))
 
 
 def likeness(one: Any, other: Any) -> float:

@@ -1,0 +1,80 @@
+"""What a field's values have been like."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+from statistics import median
+from typing import Any
+
+from scrapy_robustwrap.learning.records import spread
+from scrapy_robustwrap.matching import likeness
+from scrapy_robustwrap.matching.likeness import looks_of
+
+_EXAMPLES = 12
+
+
+class Profile:
+    def __init__(self, values: list[Any]) -> None:
+        self.values = values
+        self.items = [one for v in values for one in (v if isinstance(v, list) else (v,))]
+        self._fits: dict[Any, float] = {}
+
+    @cached_property
+    def examples(self) -> list[Any]:
+        """A few items that between them have the field's commonest looks."""
+        items = spread(self.items, 8 * _EXAMPLES)
+        looks = [looks_of(item) for item in items]
+        example = dict(zip(looks, items, strict=True))
+        return [example[look] for look, _ in Counter(looks).most_common(_EXAMPLES)]
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(map(str, self.items))
+
+    @cached_property
+    def variety(self) -> float:
+        """The share of distinct values: near 1 for a key, near 0 for a constant."""
+        return len(set(map(str, self.values))) / len(self.values)
+
+    @cached_property
+    def repeat_chance(self) -> float:
+        """How likely two records are to have one value."""
+        counts = Counter(map(str, self.values))
+        pairs = sum(count * (count - 1) for count in counts.values())
+        return (pairs + 1) / (len(self.values) * (len(self.values) - 1) + 1)
+
+    @cached_property
+    def length(self) -> float:
+        """The usual number of items in a list."""
+        return median(len(value) if isinstance(value, list) else 1 for value in self.values)
+
+    @cached_property
+    def tightness(self) -> float:
+        """How well the field's own values fit its other values."""
+        sample = spread(self.items, _EXAMPLES)
+        if len(sample) < 3:
+            return 0.6
+        best = [
+            max(likeness(one, other) for n, other in enumerate(sample) if n != number)
+            for number, one in enumerate(sample)
+        ]
+        return sum(best) / len(best)
+
+    def fit(self, value: Any) -> float:
+        """From 0 to 1: how much the value looks like this field's."""
+        if isinstance(value, list):
+            sample = spread(value, 4)
+            return sum(map(self.fit, sample)) / len(sample)
+        look = looks_of(value)
+        if look not in self._fits:
+            self._fits[look] = max(likeness(value, example) for example in self.examples)
+        return self._fits[look]
+
+    def mean_fit(self, values: list[Any]) -> float:
+        sample = spread(values, 6)
+        return sum(map(self.fit, sample)) / len(sample)
+
+    def misfits(self, values: list[Any]) -> bool:
+        """Whether the values are too unlike the field's to be chance."""
+        return len(self.values) > 2 and self.mean_fit(values) < self.tightness - 0.5

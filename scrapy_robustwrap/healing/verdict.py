@@ -1,0 +1,226 @@
+"""The verdict on a page, from cheap evidence. A healthy page costs no index and no second pass."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from scrapy_robustwrap.errors import LimitError
+from scrapy_robustwrap.healing.memory import Memory
+from scrapy_robustwrap.healing.status import Status, Verdict
+from scrapy_robustwrap.learning.learner import SAME_TEMPLATE
+from scrapy_robustwrap.matching import fold
+from scrapy_robustwrap.page import Page, resemblance
+from scrapy_robustwrap.page.obstacles import obstacle
+from scrapy_robustwrap.page.source import text_of
+from scrapy_robustwrap.wrapper import Reading, Record, Wrapper, read_page
+
+GONE = "it is missing where it used to be"
+UNREAD = "this layout has no locator for it"
+DISPUTED = "its locators disagree"
+MISFIT = "its values do not look as they used to"
+CONSTANT = "it has the same value on every record"
+SWAPPED = "it holds the remembered value of another field"
+CHANGED = "its value is not the remembered one"
+UNCONFIRMED = "the template has changed, and only one locator still finds it"
+
+_UNLIKELY = 0.002
+_DROPPED_AFTER = 100  # pages
+_FEW_NEW_NAMES = 3
+_LITTLE_TEXT = 400
+_RECORDS_RECALLED = 8
+
+
+def judge(wrapper: Wrapper, memory: Memory, page: Page) -> Verdict:
+    try:
+        return Examination(wrapper, memory, page).verdict()
+    except LimitError as error:
+        return Verdict(Status.REFUSED, page.url, cause=str(error))
+
+
+class Examination:
+    """The evidence on one page.
+
+    A *doubt* withholds a field. A *hunch* only asks for a repair to have a look.
+    """
+
+    def __init__(self, wrapper: Wrapper, memory: Memory, page: Page) -> None:
+        self.wrapper, self.memory, self.page = wrapper, memory, page
+        self.reading: Reading = read_page(wrapper, page)
+        self.records = self.reading.records
+        self.doubts: dict[str, str] = {}
+        self.hunches: dict[str, str] = {}
+        self.missing: list[str] = []
+        self.expected = 0
+        if self.records:
+            for name in wrapper.fields:
+                self._examine(name)
+            self._recall()
+        self.doubts |= dict.fromkeys(self.reading.disputed, DISPUTED)
+
+    @cached_property
+    def is_familiar(self) -> bool:
+        return resemblance(self.reading.layout.template, self.page.template) >= SAME_TEMPLATE
+
+    @cached_property
+    def is_altered(self) -> bool:
+        """Whether names that were on the template's pages have gone, and others have come."""
+        usual = self.reading.layout.template
+        return bool(usual - self.page.template) and bool(self.page.template - usual)
+
+    @cached_property
+    def is_renewed(self) -> bool:
+        """Whether it has markup that the template lacks. A page emptied of its data has none."""
+        return len(self.page.template - self.reading.layout.template) > _FEW_NEW_NAMES
+
+    @cached_property
+    def cause(self) -> str:
+        return obstacle(self.page) or ""
+
+    def _examine(self, name: str) -> None:
+        values = [record[name] for record in self.records if name in record]
+        counts, profile = self.memory.counts.get(name), self.memory.profile(name)
+        if not self.reading.layout.has(name):
+            if any(layout.has(name) for layout in self.wrapper.layouts):
+                self.doubts[name] = UNREAD
+            return
+        is_expected = counts is None or counts.presence >= 0.7
+        self.expected += is_expected
+        if not values:
+            self.missing += [name] * is_expected
+            run = len(self.records) + (counts.absent_run if counts else 0)
+            if counts and counts.present and (1 - counts.presence) ** run < _UNLIKELY and run > 2:
+                self.doubts[name] = GONE
+            elif counts and counts.present == counts.seen > 0:
+                self.hunches[name] = GONE
+        elif profile:
+            is_confirmed = name in self.reading.confirmed
+            if profile.misfits(values):
+                (self.hunches if is_confirmed else self.doubts)[name] = MISFIT
+            elif profile.repeat_chance < 0.3 and values[0] == values[-1]:
+                self._examine_repeats(name, values, profile.repeat_chance)
+
+    def _examine_repeats(self, name: str, values: list[object], chance: float) -> None:
+        if values.count(values[0]) < len(values):
+            return
+        run, key = len(values), self.records[0].get(self.wrapper.key)
+        for earlier in reversed(self.memory.latest if not self.wrapper.many else ()):
+            if earlier.get(name) != values[0] or earlier.get(self.wrapper.key) == key != values[0]:
+                break
+            run += 1
+        if run > 1 and chance ** (run - 1) < _UNLIKELY:
+            self.hunches[name] = CONSTANT
+
+    @cached_property
+    def recalled(self) -> list[tuple[Record, Record]]:
+        """Records of the page, each with the remembered record of its key or URL."""
+        memory, key = self.memory, self.wrapper.key
+        if not self.wrapper.many:
+            old = memory.at(self.page.url)
+            profile = memory.profile(key)
+            if not old and profile and profile.variety > 0.9:
+                old = memory.with_key(self.records[0].get(key))
+            return [(self.records[0], old)] if old else []
+        pairs = ((record, memory.with_key(record[key])) for record in self.records[:_RECORDS_RECALLED])
+        return [(record, old) for record, old in pairs if old]
+
+    def _recall(self) -> None:
+        changed = [(new, old) for new, old in self.recalled if new != old]
+        if 2 * len(changed) <= len(self.recalled):
+            return
+        for name in self.wrapper.fields.keys() - self.doubts.keys():
+            known = sum(name in old for _, old in self.recalled)
+            pairs = [(new, old) for new, old in changed if name in old and new.get(name) != old[name]]
+            if 2 * len(pairs) <= known:
+                continue
+            if 2 * sum(_is_swapped(name, new, old) for new, old in pairs) > len(pairs):
+                self.hunches[name] = SWAPPED
+            elif name not in self.reading.confirmed or not self.is_familiar:
+                self.hunches.setdefault(name, CHANGED if name in pairs[0][0] else GONE)
+
+    @cached_property
+    def is_hollow(self) -> bool:
+        """Whether what was read is the remains of a page, and no record."""
+        if not self.records:
+            return True
+        if self.wrapper.many:
+            is_thin = self.missing or not self.reading.confirmed
+            return bool(is_thin) and not self.is_familiar
+        key, lacking = self.wrapper.key, len(self.missing)
+        if not lacking and key in self.reading.confirmed and key not in self.reading.silent:
+            return False
+        if not self.is_familiar and (lacking or not self.reading.confirmed):
+            return 2 * lacking >= self.expected or key not in self.reading.confirmed
+        if self.recalled and (lacking or self.reading.silent):
+            new, old = self.recalled[0]
+            if 2 * sum(new.get(name) == old[name] for name in old) <= len(old) and new.get(key) != old.get(key):
+                return True
+        if key in self.missing and 2 * lacking > self.expected:
+            return True
+        is_thin = 2 * lacking >= self.expected or key in self.reading.silent or key in self.missing
+        return is_thin and bool(self.cause)
+
+    def verdict(self, settled: bool = False) -> Verdict:
+        """``settled``: a repair has had its look, so hunches are dismissed."""
+        if self.is_hollow:
+            return self._hollow_verdict(settled)
+        reading, doubts = self.reading, dict(self.doubts)
+        is_shaken = doubts or self.hunches or not reading.is_clean
+        is_foreign = bool(is_shaken) and not self.is_familiar
+        if is_foreign:
+            shown = {name for record in self.records for name in record}
+            doubts = dict.fromkeys(shown - reading.confirmed, UNCONFIRMED) | doubts
+            doubts = dict.fromkeys(self.missing, GONE) | doubts
+        unconfirmed = self.hunches.keys() - reading.confirmed
+        doubts |= {name: SWAPPED for name in unconfirmed if self.hunches[name] == SWAPPED}
+        records, withheld = self.records, sum(reading.disputed.values())
+        if barred := {name for name, reason in doubts.items() if reason != DISPUTED}:
+            withheld += len(records) * len(barred)
+            records = [{n: v for n, v in record.items() if n not in barred} for record in records]
+            records = [] if self.wrapper.many and self.wrapper.key in barred else [r for r in records if r]
+        worth_trying = any(not self._is_dropped(name) for name in doubts)
+        return Verdict(
+            (Status.PARTIAL if doubts else Status.OK) if records else Status.BROKEN,
+            self.page.url,
+            records,
+            doubts,
+            withheld,
+            suspect=not settled and bool(worth_trying or self.hunches or is_foreign),
+            worn=not settled and bool(reading.silent or reading.outvoted) and self.is_altered,
+            key=self.wrapper.key,
+        )
+
+    def _is_dropped(self, name: str) -> bool:
+        counts = self.memory.counts.get(name)
+        return counts is not None and counts.withheld_run > _DROPPED_AFTER
+
+    def _hollow_verdict(self, settled: bool) -> Verdict:
+        wrapper, page = self.wrapper, self.page
+        text = text_of(page.root)
+        shows_known = self._shows_known(fold(text))
+        cause = self.cause
+        is_empty = self.is_familiar and (wrapper.many or len(wrapper.fields) == 1)
+        is_empty &= not (self.records or self.reading.strays or self.doubts or shows_known)
+        if is_empty and not (cause and "found" not in cause):
+            return Verdict(Status.EMPTY, page.url, suspect=self.is_altered and not settled)
+        if not cause and not shows_known and (len(text) < _LITTLE_TEXT or self._is_gutted()):
+            cause = "a half-rendered page"
+        if cause and not (shows_known and len(text) > _LITTLE_TEXT):
+            return Verdict(Status.JUNK, page.url, suspect=not settled, cause=cause)
+        doubts = dict.fromkeys(wrapper.fields, GONE) | self.doubts
+        withheld = sum(map(len, self.records + self.reading.strays))
+        return Verdict(Status.BROKEN, page.url, [], doubts, withheld, suspect=not settled)
+
+    def _is_gutted(self) -> bool:
+        """The usual frame, with parts gone and next to nothing in their place."""
+        return self.is_familiar and not self.is_renewed
+
+    def _shows_known(self, text: str) -> bool:
+        """Whether the page still shows what is remembered of it."""
+        key = self.wrapper.key
+        here = [record.get(key) for url, record in self.memory.records() if url == self.page.url]
+        keys = [fold(value) for value in here if isinstance(value, str) and len(value) > 3]
+        return bool(keys) and 2 * sum(key in text for key in keys) > len(keys)
+
+
+def _is_swapped(name: str, new: Record, old: Record) -> bool:
+    return name in new and any(new[name] == old[other] != new.get(other) for other in old if other != name)
