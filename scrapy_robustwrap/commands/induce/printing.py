@@ -23,16 +23,17 @@ def print_learning(wrapper: Wrapper, learning: Learning | None, pages: Sequence[
     if "" in queries:
         say("each record", "bold")
         _print_queries(queries[""])
-    for name, field in wrapper.fields.items():
+    fields = {name: field for name, field in wrapper.fields.items() if name in queries}
+    for name, field in fields.items():
         notes = [f"list of {field.kind}" if field.multiple else field.kind]
         notes += ["key"] if name == wrapper.key else []
         say(f"{name} ({', '.join(notes)})", "bold")
-        _print_queries(queries.get(name, []))
+        _print_queries(queries[name])
         if learning and name in learning.findings:
-            _print_finding(learning.findings[name])
+            _print_finding(learning.findings[name], queries[name][0])
     say()
     if learning:
-        _print_records(wrapper, pages)
+        _print_records(wrapper, list(fields), pages)
         _print_misses(learning.missed, wrapper.key)
 
 
@@ -41,8 +42,9 @@ def _print_queries(queries: list[str]) -> None:
         _print_line("also" if rank else "query", query, "dim" if rank else "cyan")
 
 
-def _print_finding(finding: Finding) -> None:
-    _print_line("found", finding.where)
+def _print_finding(finding: Finding, query: str) -> None:
+    if finding.where != query:
+        _print_line("found", finding.where)
     _print_line("sure", f"{finding.confidence:.0%}")
     if finding.runner_up:
         _print_line("runner-up", finding.runner_up, "yellow")
@@ -54,10 +56,10 @@ def _print_line(label: str, text: str, style: str = "") -> None:
     say(f"  {label:<10} {text}", style)
 
 
-def _print_records(wrapper: Wrapper, pages: Sequence[Page]) -> None:
+def _print_records(wrapper: Wrapper, names: list[str], pages: Sequence[Page]) -> None:
     records = [record for page in pages for record in wrapper.extract(page)]
-    rows = [[_shown(record.get(name)) for name in wrapper.fields] for record in records]
-    print_table(list(wrapper.fields), rows[:_MOST_RECORDS])
+    rows = [[_shown(record.get(name)) for name in names] for record in records]
+    print_table(names, rows[:_MOST_RECORDS])
     cut = f"; the first {_MOST_RECORDS} are shown" if len(rows) > _MOST_RECORDS else ""
     say(f"\n{_counted(len(rows), 'record')} on {_counted(len(pages), 'page')}{cut}.")
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy import signals as scrapy_signals
 
@@ -16,10 +18,12 @@ from scrapy_robustwrap.crawl import signals
 from scrapy_robustwrap.crawl.addon import Addon
 from scrapy_robustwrap.crawl.decorator import declared_extractions
 from scrapy_robustwrap.crawl.locations import domain_of, store_location
-from scrapy_robustwrap.errors import RobustwrapError
+from scrapy_robustwrap.errors import RobustwrapError, StoreError
+from scrapy_robustwrap.store import WrapperId, open_store
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler, CrawlerProcessBase
+    from scrapy.settings import BaseSettings
 
     from scrapy_robustwrap.crawl.extraction import Extraction
     from scrapy_robustwrap.learning import Learning
@@ -42,12 +46,21 @@ class _Goal:
         return f"{self.name} on {self.domain}" if self.domain else self.name
 
 
+class _Result(NamedTuple):
+    """A wrapper of the crawl. One that was only loaded has no ``learning`` and no pages."""
+
+    id: WrapperId
+    wrapper: Wrapper
+    learning: Learning | None
+    pages: list[Page]
+
+
 class _Watcher:
     """Notes what the crawl learns, and ends it once no goal is left."""
 
     def __init__(self, crawler: Crawler, goals: list[_Goal], step: Callable[[], None]) -> None:
         self.goals = goals
-        self.results: list[tuple[str, Wrapper, Learning | None, list[Page]]] = []
+        self.results: list[_Result] = []
         self._crawler = crawler
         self._step = step
         self._closing: asyncio.Task[None] | None = None
@@ -66,15 +79,18 @@ class _Watcher:
         learning: Learning | None = None,
         pages: list[Page] | None = None,
     ) -> None:
-        self.results.append((f"{name} on {domain}", wrapper, learning, list(pages or ())))
+        id_ = WrapperId(domain, self._crawler.spidercls.name, name)
+        self.results.append(_Result(id_, wrapper, learning, list(pages or ())))
         for goal in list(self.goals):
             if goal.name == name and goal.domain in ("", domain):
                 goal.fields -= wrapper.fields.keys()
                 if not goal.fields:
                     self.goals.remove(goal)
         if not self.goals and not self._closing and self._crawler.engine:
-            closing = self._crawler.engine.close_spider_async(reason="wrappers_learned")
-            self._closing = asyncio.create_task(closing)
+            # The crawl's summary would warn of pages that we leave unread on purpose.
+            logging.getLogger("scrapy_robustwrap").setLevel(logging.ERROR)
+            end = self._crawler.engine.close_spider_async(reason="wrappers_learned")
+            self._closing = asyncio.create_task(end)
 
 
 def induce_from_spider(name: str, arguments: dict[str, str], process: CrawlerProcessBase) -> bool:
@@ -95,18 +111,27 @@ def induce_from_spider(name: str, arguments: dict[str, str], process: CrawlerPro
         watcher = _Watcher(crawler, goals, step)
         process.crawl(crawler, **arguments)
         process.start()
-    for title, wrapper, learning, pages in watcher.results:
-        say(title if learning else f"{title} (learned before)", "bold underline")
+    for id_, wrapper, learning, pages in watcher.results:
+        say(f"{id_}{'' if learning else ' (learned before)'}", "bold underline")
         print_learning(wrapper, learning, pages)
-    if watcher.results:
-        say(f"Stored in {store_location(crawler.settings)}", "green")
+    _confirm_stored([result.id for result in watcher.results if result.learning], crawler.settings)
     for goal in watcher.goals:
         fields = f" ({', '.join(sorted(goal.fields))})" if goal.fields else ""
         complain(f"Not learned: {goal}{fields}")
     if watcher.goals and crawler.stats.get_value("finish_reason") == "closespider_pagecount":
         complain("The crawl met its page limit. Raise it with -s CLOSESPIDER_PAGECOUNT=N.")
-    missed = any(learning and learning.missed for _, _, learning, _ in watcher.results)
+    missed = any(result.learning and result.learning.missed for result in watcher.results)
     return not watcher.goals and not missed
+
+
+def _confirm_stored(learned: list[WrapperId], settings: BaseSettings) -> None:
+    """A crawl goes on without its store, but then this command has achieved nothing."""
+    if not learned:
+        return
+    with closing(open_store(store_location(settings), settings["BOT_NAME"])) as store:
+        if lost := [id_ for id_ in learned if store.current(id_) is None]:
+            raise StoreError(f"{lost[0]} could not be stored in {store.location}")
+        say(f"Stored in {store.location}", "green")
 
 
 def _goals(extraction: Extraction) -> list[_Goal]:
