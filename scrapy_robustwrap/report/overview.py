@@ -72,7 +72,7 @@ def fill_rate(crawl: Health, field: str) -> float | None:
 
 
 def fill_rate_text(crawl: Health | None, field: str) -> str:
-    rate = crawl and fill_rate(crawl, field)
+    rate = fill_rate(crawl, field) if crawl else None
     if rate is None:
         return ""
     # One missing value in a thousand must not read as none.

@@ -118,9 +118,8 @@ class Ledger:
             return Outcome(self.current(), None, f"version {active.number} came first")
         if fingerprint is None:
             fingerprint = active.fingerprint if active else ""
-        note = Note(
-            cause, now(), active and active.number, fingerprint, dict(evidence), tuple(samples)
-        )
+        parent = active.number if active else None
+        note = Note(cause, now(), parent, fingerprint, dict(evidence), tuple(samples))
         reason = ""
         if active:
             wrapper = self._with_pinned_fields(wrapper, active.wrapper)

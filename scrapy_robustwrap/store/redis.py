@@ -71,15 +71,19 @@ class RedisBackend:
             return result
 
         with self._translating_errors():
-            return cast("T", self._client.transaction(attempt, key, value_from_callable=True))
+            # redis-py's annotations do not allow for value_from_callable.
+            return self._client.transaction(attempt, key, value_from_callable=True)  # type: ignore[arg-type,return-value]
 
     def delete(self, folder: str) -> None:
         with self._translating_errors():
-            self._client.pipeline().delete(self._key(folder)).srem(self._index, folder).execute()
+            pipeline = self._client.pipeline()
+            pipeline.delete(self._key(folder))
+            pipeline.srem(self._index, folder)
+            pipeline.execute()
 
     def clock(self) -> float:
         with self._translating_errors():
-            seconds, microseconds = cast("tuple[int, int]", self._client.time())
+            seconds, microseconds = self._client.time()
         return seconds + microseconds / 1e6
 
     def close(self) -> None:

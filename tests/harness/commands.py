@@ -10,9 +10,12 @@ import sys
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
 from tempfile import TemporaryFile
 
 from scrapy import cmdline
+from scrapy.utils.misc import walk_modules_iter
 
 from tests.harness.crawls import TIME_LIMIT
 
@@ -52,7 +55,16 @@ def scrapy_on_terminal(folder, *arguments):
     return Ran(_exit_code(pid), received.decode(), "")
 
 
+@cache
+def _import_commands():
+    for package in "scrapy.commands", "scrapy_robustwrap.commands", "scrapy_robustwrap.report":
+        list(walk_modules_iter(package))
+    for entry_point in entry_points(group="scrapy.commands"):
+        entry_point.load()
+
+
 def _start(folder, arguments, out, err):
+    _import_commands()
     if pid := os.fork():
         return pid
     code = 1

@@ -49,10 +49,9 @@ def show(call: Invocation) -> None:
     if call.options.withheld:
         _print_withheld_urls(overviews, call.options.json)
         return
-    shown = [
-        (o, call.store.version(o.id, number) if number else o.current and o.current.version)
-        for o in overviews
-    ]
+    shown = [(one, one.current.version if one.current else None) for one in overviews]
+    if number:
+        shown = [(overviews[0], call.store.version(ids[0], number))]
     if call.options.json:
         print_json(
             [
