@@ -233,6 +233,13 @@ class TestSpiders:
         assert "page limit" in ran.err
         assert len(site.visits) < 10
 
+    def test_a_field_that_is_not_learned_is_a_failure(self, site, tmp_path):
+        make_project(tmp_path, {"title": SALT_ROAD.title, "isbn": "9780306406157"})
+        url = f"url={site.url('/list/0')}"
+        ran = scrapy(tmp_path, "induce", "books", "-a", url, "-s", "CLOSESPIDER_PAGECOUNT=4")
+        assert ran.code == 1
+        assert "Not learned: books (isbn)" in ran.err
+
     def test_a_store_that_cannot_be_written_is_a_failure(self, site, tmp_path):
         make_project(tmp_path, {"title": SALT_ROAD.title})
         store = f"ROBUSTWRAP_STORE={tmp_path / 'scrapy.cfg' / 'wrappers.sqlite3'}"

@@ -83,7 +83,7 @@ class _Watcher:
         self.results.append(_Result(id_, wrapper, learning, list(pages or ())))
         for goal in list(self.goals):
             if goal.name == name and goal.domain in ("", domain):
-                goal.fields -= wrapper.fields.keys()
+                goal.fields -= wrapper.queries().keys()
                 if not goal.fields:
                     self.goals.remove(goal)
         if not self.goals and not self._closing and self._crawler.engine:
