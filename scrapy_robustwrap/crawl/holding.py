@@ -10,6 +10,10 @@ import asyncio
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from scrapy import Request, signals
+
+from scrapy_robustwrap.crawl.locations import domain_of
+
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
     from scrapy.http import Response
@@ -63,14 +67,9 @@ class Holding:
         self._crawler = crawler
         self._options = options
         self._watcher: asyncio.Task[None] | None = None
-        self._first_domain: str | None = None
-        self._has_other_domains = False
+        self._domains: set[str] = set()
         self.holds: set[Hold] = set()
-
-    def note_domain(self, domain: str) -> None:
-        if self._first_domain is None:
-            self._first_domain = domain
-        self._has_other_domains |= domain != self._first_domain
+        crawler.signals.connect(self._note_domain, signals.request_scheduled)
 
     def open(self) -> Hold:
         hold = Hold(self)
@@ -78,6 +77,10 @@ class Holding:
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         return hold
+
+    def _note_domain(self, request: Request) -> None:
+        if len(self._domains) < 2:  # only whether there are several matters
+            self._domains.add(domain_of(request.url))
 
     async def _watch(self) -> None:
         was_dry = False
@@ -98,7 +101,7 @@ class Holding:
         held = {response for hold in self.holds for response in hold.responses}
         is_full = sum(len(response.body) for response in held) >= self._options.hold_bytes
         # With one domain, paused downloads cost less than fetching its pages twice.
-        patience = longest * CROWDED_SHARE if is_full and self._has_other_domains else longest
+        patience = longest * CROWDED_SHARE if is_full and len(self._domains) > 1 else longest
         for hold in self.holds:
             if hold.gathered.is_set():
                 if now - hold.work_started > patience and not hold.overdue.done():

@@ -95,12 +95,11 @@ class Keeper:
         try:
             verdict = await self._settle(visit, may_leave)
             self.stored.memory.observe(verdict)
+            self.journal.count(verdict)
             for job in self._jobs:
                 job.passed(visit, verdict)
         except Exception as error:
             verdict = self.refuse(visit.page.url, error)
-        else:
-            self.journal.count(verdict)
         finally:
             self._readers -= 1
         if self.journal.pages.total() == 1:

@@ -33,7 +33,6 @@ class Keepers:
     def open(self, id_: WrapperId, fingerprint: str | None, lesson: Lesson | None = None) -> Keeper:
         """Start keeping a wrapper that ``find`` does not know."""
         services = self._services
-        services.holding.note_domain(id_.domain)
         self._make_room()
         if id_ not in self._journals:
             self._journals[id_] = Journal(services.crawler, id_)

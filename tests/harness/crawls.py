@@ -19,6 +19,7 @@ from scrapy.settings import default_settings
 from scrapy.utils.misc import load_object
 
 TIME_LIMIT = 120
+PROCESSOR_TIME_LIMIT = 30
 SETTINGS = {
     "ADDONS": {"scrapy_robustwrap.Addon": 500},
     "LOG_LEVEL": "INFO",
@@ -95,6 +96,7 @@ def start_crawl(spider, folder, settings=None, **arguments):
         gc.freeze()  # collecting the parent's objects would copy all their pages
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(TIME_LIMIT)
+        signal.setitimer(signal.ITIMER_PROF, PROCESSOR_TIME_LIMIT)
         os.chdir(folder)
         result = _run(spider, {**settings, "LOG_FILE": str(log)}, arguments)
         Path(outputs.name, "result").write_bytes(pickle.dumps(result))
