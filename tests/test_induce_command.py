@@ -234,7 +234,9 @@ class TestSpiders:
         assert len(site.visits) < 10
 
     def test_a_field_that_is_not_learned_is_a_failure(self, site, tmp_path):
-        make_project(tmp_path, {"title": SALT_ROAD.title, "isbn": "9780306406157"})
+        make_project(
+            tmp_path, {"title": SALT_ROAD.title, "price": SALT_ROAD.price, "isbn": "9780306406157"}
+        )
         url = f"url={site.url('/list/0')}"
         ran = scrapy(tmp_path, "induce", "books", "-a", url, "-s", "CLOSESPIDER_PAGECOUNT=4")
         assert ran.code == 1

@@ -2,6 +2,7 @@
 
 from scrapy_robustwrap.seeds.items import build_item, declared_kinds, required_fields
 from scrapy_robustwrap.seeds.loading import (
+    URL,
     Seed,
     SeedSource,
     fingerprint,
@@ -10,6 +11,7 @@ from scrapy_robustwrap.seeds.loading import (
 )
 
 __all__ = [
+    "URL",
     "Seed",
     "SeedSource",
     "build_item",

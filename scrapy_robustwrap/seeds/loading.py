@@ -26,7 +26,7 @@ from scrapy_robustwrap.values import Kind, Value, kind_of
 Seed = dict[str, Any]
 SeedSource = str | PathLike[str] | Iterable[Any]
 
-_URL = "_url"
+URL = "_url"
 # Scrapy joins a list with bare commas, so a comma before a space is part of one of its values.
 _JOINT = re.compile(r",(?!\s)")
 
@@ -92,7 +92,7 @@ def _seeds(source: Iterable[Row], item_class: type) -> list[Seed]:
     for index, row in enumerate(rows):
         for written, value in row.cells:
             name, marks = split_marks(written, row.where)
-            name = _URL if name.lower() == _URL else name
+            name = URL if name.lower() == URL else name
             marked[name].append(marks)
             given[name].setdefault(index, []).append(value)
     declared, allowed = declarations(item_class), field_names(item_class)
@@ -100,14 +100,14 @@ def _seeds(source: Iterable[Row], item_class: type) -> list[Seed]:
     for name, column in given.items():
         wishes = [declared.get(name, Declaration()), *marked[name]]
         for index, value in _field_values(name, rows, column, wishes).items():
-            if allowed is not None and name not in (*allowed, _URL):
+            if allowed is not None and name not in (*allowed, URL):
                 raise SeedError(
                     f"{rows[index].where}: {item_class.__name__} has no field {name!r}. "
                     f"Its fields are {', '.join(allowed)}.",
                     field=name,
                 )
             seeds[index][name] = value
-    return [seed for seed in seeds if seed.keys() - {_URL}]
+    return [seed for seed in seeds if seed.keys() - {URL}]
 
 
 def _field_values(
@@ -127,8 +127,8 @@ def _field_values(
             cells.append(Cell(rows[index].where, value))
     if not cells:
         return {}
-    if name == _URL and (multiple or any(kind_of(cell.value) != "text" for cell in cells)):
-        raise SeedError(f"{cells[0].where}: {_URL} must be the address of one page")
+    if name == URL and (multiple or any(kind_of(cell.value) != "text" for cell in cells)):
+        raise SeedError(f"{cells[0].where}: {URL} must be the address of one page")
     found = defaultdict(list)
     for index, value in zip(owners, typed_values(name, cells, kind), strict=True):
         found[index].append(value)

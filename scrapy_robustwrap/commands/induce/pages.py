@@ -17,7 +17,7 @@ from scrapy_robustwrap.errors import RobustwrapError
 from scrapy_robustwrap.healing import Memory, judge
 from scrapy_robustwrap.learning import Learning, learn
 from scrapy_robustwrap.page import Page
-from scrapy_robustwrap.seeds import Seed, fingerprint
+from scrapy_robustwrap.seeds import URL, Seed, fingerprint
 from scrapy_robustwrap.store import Cause, Evidence, WrapperId, open_store, samples_of
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from scrapy.http import Response
     from scrapy.settings import BaseSettings
 
-_URL = "_url"
 _REFUSALS = (401, 403, 429, 503)
 
 
@@ -39,7 +38,7 @@ def induce_from_pages(
     """Learn, print and store. Return whether every example was found."""
     if all(map(is_url, sources)):
         base = sources[0] if sources else ""
-        seeds = [s | {_URL: urljoin(base, s[_URL])} if _URL in s else s for s in seeds]
+        seeds = [s | {URL: urljoin(base, s[URL])} if URL in s else s for s in seeds]
         sources, seeds = _with_seed_pages(sources, seeds)
     by_source = _pages(sources, options, process)
     pages = list(by_source.values())
@@ -60,15 +59,15 @@ def induce_from_pages(
 
 def _with_seed_pages(sources: list[str], seeds: list[Seed]) -> tuple[list[str], list[Seed]]:
     """The URLs with those that the seeds name, and the seeds less those whose page is left out."""
-    named = [url for url in dict.fromkeys(s.get(_URL, "") for s in seeds) if is_url(url)]
+    named = [url for url in dict.fromkeys(s.get(URL, "") for s in seeds) if is_url(url)]
     if not sources and not named:
-        raise RobustwrapError(f"Give a URL or a saved page, or a column {_URL} in the seeds.")
+        raise RobustwrapError(f"Give a URL or a saved page, or a column {URL} in the seeds.")
     domain = domain_of([*sources, *named][0])
     further = [url for url in named if url not in sources and domain_of(url) == domain]
     urls = [*sources, *further[:MAX_FETCHES]]
-    kept = [seed for seed in seeds if seed.get(_URL) not in named or seed[_URL] in urls]
+    kept = [seed for seed in seeds if seed.get(URL) not in named or seed[URL] in urls]
     if not kept:
-        raise RobustwrapError(f"The {_URL} of every seed is on another domain than {domain}.")
+        raise RobustwrapError(f"The {URL} of every seed is on another domain than {domain}.")
     if len(kept) < len(seeds):
         say(f"Using {len(kept)} of {len(seeds)} seeds: those on {len(urls)} pages of {domain}.\n")
     return urls, kept
@@ -102,9 +101,9 @@ def _pages(sources: list[str], options: Namespace, process: CrawlerProcessBase) 
 
 def _tied(seed: Seed, pages: dict[str, Page]) -> Seed:
     """The seed tied to where its URL led, or to no page if we have none of that URL."""
-    untied = {name: value for name, value in seed.items() if name != _URL}
-    page = pages.get(seed.get(_URL, ""))
-    return untied | {_URL: page.url} if page else untied
+    untied = {name: value for name, value in seed.items() if name != URL}
+    page = pages.get(seed.get(URL, ""))
+    return untied | {URL: page.url} if page else untied
 
 
 def _store(

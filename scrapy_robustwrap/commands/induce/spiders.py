@@ -19,6 +19,7 @@ from scrapy_robustwrap.crawl.addon import Addon
 from scrapy_robustwrap.crawl.decorator import declared_extractions
 from scrapy_robustwrap.crawl.locations import domain_of, store_location
 from scrapy_robustwrap.errors import RobustwrapError, StoreError
+from scrapy_robustwrap.seeds import URL
 from scrapy_robustwrap.store import WrapperId, open_store
 
 if TYPE_CHECKING:
@@ -139,6 +140,6 @@ def _goals(extraction: Extraction) -> list[_Goal]:
         return [_Goal(extraction.name, "")]
     goals: dict[str, _Goal] = {}
     for seed in extraction.load_lesson().seeds:
-        domain = domain_of(seed.get("_url", ""))
-        goals.setdefault(domain, _Goal(extraction.name, domain)).fields |= seed.keys() - {"_url"}
+        domain = domain_of(seed.get(URL, ""))
+        goals.setdefault(domain, _Goal(extraction.name, domain)).fields |= seed.keys() - {URL}
     return list(goals.values())
