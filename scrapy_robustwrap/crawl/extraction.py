@@ -67,6 +67,4 @@ class Extraction:
     def _item_of(self, record: dict[str, Any]) -> Any:
         if missing := self._all_required.difference(record):
             raise ValueError(f"it lacks {', '.join(sorted(missing))}")
-        # The memory keeps the record, and a pipeline may change the item.
-        values = {k: v.copy() if type(v) is list else v for k, v in record.items()}
-        return values if self.item is dict else build_item(self.item, values)
+        return record if self.item is dict else build_item(self.item, record)

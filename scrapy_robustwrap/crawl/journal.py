@@ -90,8 +90,11 @@ class Journal:
         if verdict.status not in HEALTHY:
             self.withhold(verdict.url, verdict.withheld)
         if verdict.status is Status.JUNK:
-            message = f"{verdict.url} looks like a block, login or error page; nothing is read"
-            self.announce(events.JUNK, message, url=verdict.url)
+            message = f"nothing is read from {verdict.url}, which looks like {verdict.cause}"
+            self.announce(events.JUNK, message, url=verdict.url, cause=verdict.cause)
+        elif verdict.status is Status.REFUSED:
+            message = f"{verdict.url} is refused: {verdict.cause}"
+            self.announce(events.REFUSED, message, url=verdict.url, cause=verdict.cause)
 
     def withhold(self, url: str, values: int) -> None:
         """List a page of which something did not reach the callback."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from scrapy_robustwrap.crawl import events
 from scrapy_robustwrap.crawl.mender import Mender
 from scrapy_robustwrap.crawl.refetching import render_flags
 from scrapy_robustwrap.crawl.stored import StoredWrapper
@@ -27,10 +26,6 @@ if TYPE_CHECKING:
 
 FIRST_SYNC_SECONDS = 1.0
 LONGEST_SYNC_SECONDS = 30.0
-
-
-def no_records(status: Status, url: str) -> Verdict:
-    return Verdict(status=status, url=url, records=[], doubts={})
 
 
 @dataclass
@@ -82,7 +77,7 @@ class Keeper:
     def judge(self, page: Page) -> Verdict:
         """Return the verdict under the wrapper as it is, without counting or remembering it."""
         if self.stored.wrapper is None:
-            return no_records(Status.UNLEARNED, page.url)
+            return Verdict(Status.UNLEARNED, page.url)
         return self.stored.judge(page)
 
     async def read(self, visit: Visit, *, may_leave: bool = False) -> Verdict:
@@ -109,13 +104,9 @@ class Keeper:
 
     def refuse(self, url: str, error: Exception) -> Verdict:
         """Count a page that could not be read at all."""
-        if isinstance(error, LimitError):
-            self.journal.announce(
-                events.REFUSED, f"{url} is refused: {error}", url=url, error=error
-            )
-        else:
+        if not isinstance(error, LimitError):
             self._services.report_error(error, f"{self.id} on {url}")
-        verdict = no_records(Status.REFUSED, url)
+        verdict = Verdict(Status.REFUSED, url, cause=str(error))
         self.journal.count(verdict)
         return verdict
 
@@ -149,7 +140,7 @@ class Keeper:
                 if current and (current.job is not job or current.hold.gathered.is_set()):
                     if not await current.hold.wait(visit.response, may_leave=may_leave):
                         status = Status.BROKEN if self.stored.wrapper else Status.UNLEARNED
-                        return no_records(status, page.url)
+                        return Verdict(status, page.url)
                     verdict = self.judge(page)
                     continue
                 if current or job.is_due(page, verdict):

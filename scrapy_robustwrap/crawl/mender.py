@@ -109,21 +109,27 @@ class Mender:
         services.crawler.stats.inc_value("robustwrap/repair_attempts")
         pages = held + await services.think(parsed, services.spares.look(self), held)
         result, evidence = await self._climb(pages, live)
-        url = next((v.url for v in result.verdicts if v.status in _DAMAGED), held[0].url)
+        # The other pages only help: a remembered URL may lead to a page of another kind by now.
+        verdicts = dict(zip(held, result.verdicts, strict=False))
+        failed = {
+            name: why for verdict in verdicts.values() for name, why in verdict.doubts.items()
+        }
+        url = next((verdict.url for verdict in verdicts.values() if verdict.doubts), held[0].url)
         if result.broken:
             repaired = dict.fromkeys(result.mended, "its repair is not in use")
-            self._journal.note_break(repaired | result.failed, url)
+            self._journal.note_break(repaired | failed, url)
         in_use = result.wrapper is None or await self._offer(result, evidence, pages)
-        if result.broken and result.failed.keys() - self._reported:
-            self._reported.update(result.failed)
-            reasons = "; ".join(f"{name}: {reason}" for name, reason in result.failed.items())
-            message = f"could not repair {', '.join(result.failed)} on {url} ({reasons})"
-            self._journal.announce(events.NOT_REPAIRED, message, failed=result.failed, url=url)
+        if failed.keys() - self._reported:
+            self._reported.update(failed)
+            self._journal.health.failed.update(failed)
+            reasons = "; ".join(f"{name}: {reason}" for name, reason in failed.items())
+            message = f"could not repair {', '.join(failed)} on {url} ({reasons})"
+            self._journal.announce(events.NOT_REPAIRED, message, failed=failed, url=url)
         if not in_use:
             return {}
         for verdict in result.verdicts[len(pages) :]:  # those that were fetched again
             self._stored.memory.observe(verdict)
-        return dict(zip(held, result.verdicts, strict=False))
+        return verdicts
 
     async def _climb(self, pages: list[Page], live: Request) -> tuple[Repair, dict[str, Evidence]]:
         """Repair from the pages in hand, then with remembered pages too, and only then guess."""

@@ -8,5 +8,5 @@ wrapper_repaired = object()  # wrapper, mended
 wrapper_refreshed = object()  # wrapper
 repair_proposed = object()  # wrapper, reason
 repair_failed = object()  # failed, url
-junk_page = object()  # url
-page_refused = object()  # url, error
+junk_page = object()  # url, cause
+page_refused = object()  # url, cause
