@@ -43,9 +43,9 @@ class Extraction:
     def load_lesson(self) -> Lesson:
         source = self.seeds
         assert source is not None
-        is_path = isinstance(source, str | PathLike)
-        if is_path and not Path(source).exists() and (self.folder / source).exists():
-            source = self.folder / source
+        if isinstance(source, str | PathLike):
+            places = [Path(source), self.folder / source]
+            source = next(filter(Path.exists, places), source)
         seeds = load_seeds(source, self.item)
         return Lesson(seeds, self.key, self.many, declared_kinds(self.item))
 

@@ -62,7 +62,8 @@ class Lesson:
         self, page: Page, urls: Iterable[str], fields: Collection[str]
     ) -> dict[int, float]:
         """Return the share that a page, known under ``urls``, shows of each seed of the fields."""
-        addresses, shares = set(map(canonicalize_url, urls)), {}
+        addresses = set(map(canonicalize_url, urls))
+        shares: dict[int, float] = {}
         for index, seed in self.teaching(fields).items():
             if URL in seed:
                 share = float(canonicalize_url(seed[URL]) in addresses)
