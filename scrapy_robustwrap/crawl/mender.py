@@ -9,7 +9,7 @@ from scrapy_robustwrap.crawl.backoff import BackOff, Troubles
 from scrapy_robustwrap.crawl.options import RepairMode
 from scrapy_robustwrap.crawl.refetching import MAX_FETCHES, fetch_pages
 from scrapy_robustwrap.crawl.spares import parsed
-from scrapy_robustwrap.crawl.summary import command_for
+from scrapy_robustwrap.crawl.summary import by_reason, command_for
 from scrapy_robustwrap.healing import Status, judge, repair
 from scrapy_robustwrap.store import Cause, Evidence
 
@@ -122,7 +122,7 @@ class Mender:
         if failed.keys() - self._reported:
             self._reported.update(failed)
             self._journal.health.failed.update(failed)
-            reasons = "; ".join(f"{name}: {reason}" for name, reason in failed.items())
+            reasons = "; ".join(by_reason(failed))
             message = f"could not repair {', '.join(failed)} on {url} ({reasons})"
             self._journal.announce(events.NOT_REPAIRED, message, failed=failed, url=url)
         if not in_use:

@@ -12,7 +12,7 @@ from scrapy import Request, signals
 from scrapy.utils.request import request_from_dict
 
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Collection, Mapping
 
     from scrapy.crawler import Crawler
 
@@ -58,8 +58,7 @@ class Revisits:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._waiting: dict[Request, Collection[WrapperId]] = {}
-        self._chances: dict[WrapperId, int] = {}
-        self.clock = 0
+        self.chances: Counter[WrapperId] = Counter()
         crawler.signals.connect(self._save, signals.spider_state_saving)
         crawler.signals.connect(self._resume, signals.spider_state_loaded)
 
@@ -69,19 +68,17 @@ class Revisits:
             request.method == "GET" and revisits < MAX_REVISITS and len(self._waiting) < MAX_WAITING
         )
 
-    def add(
-        self, request: Request, outputs: Outputs, wanted: Collection[WrapperId], since: int
-    ) -> None:
-        """Request the page again once a wanted wrapper has had a chance after ``since``."""
+    def add(self, request: Request, outputs: Outputs, wanted: Mapping[WrapperId, int]) -> None:
+        """Request the page again when a wanted wrapper has had more ``chances`` than given."""
         request = request.replace()  # the engine still tracks the original
         request.meta[_META] = (outputs.revisits + 1, outputs.digests)
         self._waiting[request] = wanted
-        if any(self._chances.get(id_, 0) > since for id_ in wanted):
+        if any(self.chances[id_] > chances for id_, chances in wanted.items()):
             self._send(request)
 
     def give_chance(self, id_: WrapperId) -> None:
-        self.clock += 1
-        self._chances[id_] = self.clock
+        """Say that a wrapper may now read what it could not."""
+        self.chances[id_] += 1
         for request in [request for request, ids in self._waiting.items() if id_ in ids]:
             self._send(request)
 

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from shlex import quote
 from typing import TYPE_CHECKING
 
 from scrapy_robustwrap.crawl.journal import HEALTHY
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from scrapy_robustwrap.crawl.journal import Journal
     from scrapy_robustwrap.store import WrapperId
 
 
 def command_for(action: str, id_: WrapperId) -> str:
     return f"scrapy wrappers {action} {quote(str(id_))}"
+
+
+def by_reason(reasons: Mapping[str, str]) -> list[str]:
+    """Return one line for each reason, such as ``"title, price: it is gone"``."""
+    fields = defaultdict(list)
+    for field, reason in reasons.items():
+        fields[reason].append(field)
+    return [f"{', '.join(names)}: {reason}" for reason, names in fields.items()]
 
 
 def summary_of(journal: Journal) -> str:
@@ -24,20 +35,20 @@ def summary_of(journal: Journal) -> str:
     lines = ["summary of this crawl"]
     if journal.broken:
         lines.append(f"broke: {', '.join(sorted(journal.broken))}")
-    lines += [
-        f"repaired {field} (rung {evidence.rung}): {evidence.text}"
-        if evidence.rung
-        else f"repaired {field}: {evidence.text}"
-        for field, evidence in journal.mended.items()
-    ]
-    lines += [f"still missing {field}: {reason}" for field, reason in health.failed.items()]
+    evidence = {
+        field: f"{found.text} (rung {found.rung})" if found.rung else found.text
+        for field, found in journal.mended.items()
+    }
+    lines += [f"repaired {line}" for line in by_reason(evidence)]
+    lines += [f"still missing {line}" for line in by_reason(health.failed)]
     if troubled := [
         f"{n} {status}" for status, n in journal.pages.items() if status not in HEALTHY
     ]:
         lines.append(f"read {journal.pages.total()} page(s), among them {', '.join(troubled)}")
     records = f", {journal.withheld_records} whole record(s)" if journal.withheld_records else ""
     lines.append(
-        f"withheld: {health.withheld_values} value(s){records} on {journal.withheld_pages} page(s)"
+        f"withheld: {journal.withheld_pages} page(s) wholly or in part, "
+        f"{health.withheld_values} value(s){records}"
     )
     lines.append(f"look closer, and list the withheld URLs: {command_for('show', journal.id)}")
     return "\n    ".join(lines)

@@ -43,7 +43,6 @@ class Supplier:
     ) -> AsyncIterator[Any]:
         """Yield the callback's output, less what an earlier run on this page has yielded."""
         revisits, request = self._services.revisits, response.request
-        since = revisits.clock
         can_revisit = request is not None and revisits.has_room_for(request)
         records, wanted = await self._read(response, extractions, can_revisit)
         outputs = None
@@ -63,16 +62,16 @@ class Supplier:
                         yield output
         finally:
             if request and outputs and wanted and can_revisit:
-                revisits.add(request, outputs, wanted, since)
+                revisits.add(request, outputs, wanted)
 
     async def _read(
         self, response: Response, extractions: Sequence[Extraction], can_revisit: bool
-    ) -> tuple[dict[str, Records], list[WrapperId]]:
+    ) -> tuple[dict[str, Records], dict[WrapperId, int]]:
         """Return each extraction's records, and the wrappers that may yet give more."""
         if not isinstance(response, HtmlResponse) or response.status >= 300:
             self._services.crawler.stats.inc_value("robustwrap/skipped_responses")
-            return {e.name: Records(status=Status.REFUSED) for e in extractions}, []
-        found, wanted, visit = {}, [], None
+            return {e.name: Records(status=Status.REFUSED) for e in extractions}, {}
+        found, wanted, visit = {}, {}, None
         for extraction in extractions:
             keeper = self._keeper(extraction, response.url)
             try:
@@ -87,7 +86,7 @@ class Supplier:
             ):
                 continue
             if not records and verdict.status in _WORTH_A_REVISIT:
-                wanted.append(keeper.id)
+                wanted[keeper.id] = self._services.revisits.chances[keeper.id]
         return found, wanted
 
     def _keeper(self, extraction: Extraction, url: str) -> Keeper:

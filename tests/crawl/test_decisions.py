@@ -32,7 +32,7 @@ def assert_nothing_wrong(result, books):
         assert any(all(record.get(k) == v for k, v in item.items()) for record in records)
     assert by_title(result.items) != records
     assert result.stat("repairs") == 0
-    assert "still missing price" in result.log
+    assert re.search("still missing .*price", result.log)
 
 
 def test_a_proposed_repair_waits_for_approval(learned):

@@ -10,6 +10,6 @@ def test_the_demo_comes_through_the_redesign(tmp_path):
         [sys.executable, DEMO], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "repaired price" in done.stdout
+    assert "books/books: repaired" in done.stdout
     assert "amount" in done.stdout  # the class in the price's new query
     assert "Every item was right" in done.stdout

@@ -126,7 +126,7 @@ def test_a_redesign_between_crawls(learned, loop_mode):
     assert (result.stat("breakages"), result.stat("repairs")) == (3, 3)
     assert result.stat("repairs_failed") == result.stat("withheld_pages") == 0
     assert learned.causes() == [Cause.LEARNED, Cause.REPAIRED]
-    assert re.search(r"repaired price \(rung 2\): \S", result.log)
+    assert re.search(r"repaired .*price.*: .*remembered.* \(rung 2\)", result.log)
     assert f"withheld URLs: scrapy wrappers show {learned.id()}" in result.log
 
     again = learned.crawl(settings=loop_mode)
