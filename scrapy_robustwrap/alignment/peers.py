@@ -7,6 +7,8 @@ the rest of the path and resembles the known records.
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -22,6 +24,10 @@ from scrapy_robustwrap.page.names import classes_of, is_stable_name
 _ITEM_TAGS = frozenset({"li", "tr", "article", "dt", "section", "table", "dl", "option"})
 _CELLS = ("td", "th")
 _LARGEST_SAMPLE = 300
+_NEVER = 9.0
+_SET_APART = re.compile(
+    r"(?:^|[-_ ])(?:ads?|advert\w*|sponsor\w*|promoted|hide|hidden)(?:$|[-_ ])", re.IGNORECASE
+).search
 
 
 class Known(NamedTuple):
@@ -52,8 +58,8 @@ def find_peers(index: Index, known: Sequence[Known], fit: Callable[[int], float]
     """``fit`` says, from 0 to 1, how much a node's value looks like the known keys."""
     keys = [one.key for one in known]
     starts = [_record_of(index, one, keys) for one in known]
-    search = _Search(index, starts, fit)
     found = dict(zip(starts, keys, strict=True))
+    search = _Search(index, found, fit)
     routes = {_route(index, start, key): (start, key) for start, key in found.items()}
     for start, key in routes.values():
         found = search.like(start, key) | found
@@ -88,9 +94,25 @@ def _counterpart(index: Index, start: int, route: Sequence[int]) -> int | None:
         else:
             options = placed or (children if len(children) == 1 and tag not in _CELLS else [])
         if not options:
-            return None
+            return _by_name(index, start, route)
         node = options[0]
     return node
+
+
+def _by_name(index: Index, start: int, route: Sequence[int]) -> int | None:
+    """The counterpart in a record with more or fewer wrappers, by the last named node of the route."""
+    for depth in range(len(route) - 1, max(len(route) - 4, -1), -1):
+        tag, classes = index.tags[route[depth]], classes_of(index, route[depth])
+        if classes or _is_heading(tag):
+            nodes = index.by_tag[tag]
+            inside = nodes[bisect_right(nodes, start) : bisect_left(nodes, index.end[start])]
+            named = [node for node in inside if classes_of(index, node) == classes]
+            return _counterpart(index, named[0], route[depth + 1 :]) if len(named) == 1 else None
+    return None
+
+
+def _is_heading(tag: str) -> bool:
+    return tag[0] == "h" and tag[1:].isdigit()
 
 
 def _record_of(index: Index, known: Known, keys: Sequence[int]) -> int:
@@ -138,7 +160,7 @@ def _holds_its_like(index: Index, node: int, inner_key: int) -> bool:
 def _next_alike(index: Index, node: int, key: int, is_likely: bool) -> int | None:
     """Where the record ends, if the node has siblings that are records too."""
     tag, classes = index.tags[node], classes_of(index, node)
-    if not (is_likely or tag in _ITEM_TAGS or (classes and tag not in _CELLS) or tag[1:].isdigit()):
+    if not (is_likely or tag in _ITEM_TAGS or (classes and tag not in _CELLS) or _is_heading(tag)):
         return None
     route, markup = _spine(index, node, key)[1:], markup_of(index, node)
     siblings = [n for n in index.children(index.parent[node]) if index.tags[n] == tag and n != node]
@@ -151,8 +173,12 @@ def _next_alike(index: Index, node: int, key: int, is_likely: bool) -> int | Non
 
 
 class _Search:
-    def __init__(self, index: Index, starts: list[int], fit: Callable[[int], float]) -> None:
+    def __init__(self, index: Index, known: dict[int, int], fit: Callable[[int], float]) -> None:
         self.index, self.fit = index, fit
+        starts = list(known)
+        self.classes = frozenset().union(*(classes_of(index, start) for start in starts))
+        leads = {self._first_cell(start, key) for start, key in known.items()}
+        self.label = leads.pop() if len(leads) == 1 < len(starts) else ""
         self.starts = starts
         self.markups = list({markup_of(index, start) for start in starts[:12]})
         self.container = index.common_ancestor(index.parent[start] for start in starts)
@@ -172,6 +198,9 @@ class _Search:
             if strain > 2 or (found := _counterpart(index, node, route)) is None:
                 continue
             theirs = classes_of(index, node)
+            is_other_row = self.label and self._first_cell(node, found) != self.label
+            if is_other_row or _SET_APART(" ".join(theirs - self.classes)):
+                continue
             strain += bool(classes) and classes.isdisjoint(theirs)
             markup = markup_of(index, node)
             alike = max(resemblance(markup, one) for one in self.markups)
@@ -182,6 +211,21 @@ class _Search:
             if not strains[parent] or sum(map(self.fit, group.values())) >= 0.55 * len(group):
                 peers |= group
         return self._without_inner_rows(peers)
+
+    def _first_cell(self, row: int, key: int) -> str:
+        """The label of a row that holds only a label and the key."""
+        index = self.index
+        cells = [child for child in index.children(row) if index.tags[child] in _CELLS]
+        is_pair = len(cells) == 2 and index.text(cells[1]) == index.text(key)
+        return index.text(cells[0]) if is_pair else ""
+
+    def _header(self, parent: int) -> str:
+        index = self.index
+        table = parent if index.tags[parent] == "table" else index.parent[parent]
+        if index.tags[table] != "table":
+            return ""
+        cells = (n for n in range(table, min(index.end[table], table + 200)) if index.tags[n] == "th")
+        return index.text(index.parent[first]) if (first := next(cells, 0)) else ""
 
     def _strain(self, parent: int, model: int) -> float:
         """How unlike the known records' surroundings those of a parent's children are."""
@@ -196,6 +240,11 @@ class _Search:
             if len(nested) < len(theirs) and nested == [look for look in ours if look != record]:
                 return 0
         outside = not index.holds(self.container, fork)
+        names = [frozenset().union(*(look[1] for look in looks)) for looks in (ours, theirs)]
+        if _SET_APART(" ".join(names[1] - names[0])):
+            return _NEVER
+        if outside and (header := self._header(model)) and (other := self._header(parent)):
+            return 0.5 if header == other else _NEVER
         if len(ours) != len(theirs) or any(a[0] != b[0] for a, b in zip(ours, theirs, strict=True)):
             edits = Levenshtein.distance([look[:2] for look in ours], [x[:2] for x in theirs])
             return edits + 0.5 + outside

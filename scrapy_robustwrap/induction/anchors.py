@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 from scrapy_robustwrap.dsxpath import Compare, Has, Predicate, is_printable
 from scrapy_robustwrap.induction.evaluator import Evaluator, normalize_space
@@ -13,6 +14,7 @@ from scrapy_robustwrap.page.index import TEXT
 from scrapy_robustwrap.page.names import is_stable_name, is_styling, stable_classes, stem_of
 
 LONGEST_LABEL = 48
+_LABEL_REACH = 3  # texts from a label to its value
 _NAMING_ATTRIBUTES = frozenset(
     {"id", "itemprop", "property", "name", "itemtype", "rel", "role", "slot", "headers", "for"}
 )
@@ -55,7 +57,17 @@ def looks_like_label(index: Index, text_node: int) -> bool:
         or index.tags[parent] in _LABEL_TAGS
         or index.tags[index.parent[parent]] in _LABEL_TAGS
         or "label" in index.attribute(parent, "class").lower()
+        or _heads_a_pair(index, parent)
+        or _heads_a_pair(index, index.parent[parent])
     )
+
+
+def _heads_a_pair(index: Index, node: int) -> bool:
+    """Whether the node is the first cell of a row of two."""
+    if index.tags[node] != "td":
+        return False
+    cells = [cell for cell in index.children(index.parent[node]) if index.is_element(cell)]
+    return len(cells) == 2 and cells[0] == node
 
 
 class Anchors:
@@ -69,7 +81,9 @@ class Anchors:
         self,
         is_data: Callable[[str], bool] = lambda _: False,
         recurs: Callable[[Index, str], bool | None] = lambda *_: None,
+        in_list: bool = False,
     ) -> None:
+        self._in_list = in_list
         self._is_data = is_data
         self._recurs = recurs
         self._named: dict[tuple[Index, int], list[Predicate]] = {}
@@ -89,9 +103,14 @@ class Anchors:
             return False
         if self._is_data(text) or len(_DIGITS.findall(text)) > 2:
             return False
-        if looks_like_label(index, text_node):
-            return True
+        if looks_like_label(index, text_node) and not _DIGITS.search(text):
+            # In a list, the first of two cells may as well be a field.
+            is_cell = self._in_list and text[-1] != ":" and "td" in (index.tags[n] for n in islice(index.ancestors(text_node), 2))
+            if not is_cell:
+                return True
         recurs = self._recurs(index, text)
+        if recurs is None and looks_like_label(index, text_node):
+            return True
         if recurs is None:
             return index.tags[index.parent[text_node]] in _HEADING_TAGS and text.count(" ") < 3
         return recurs
@@ -99,7 +118,9 @@ class Anchors:
     def label(self, index: Index, node: int, before: int) -> Predicate | None:
         """A predicate on the label that the node starts with, if that stands before ``before``."""
         first = next(texts_in(index, node, min(before, index.end[node])), None)
-        if first is None or not self.is_label(index, first):
+        if first is None or index.tags[node] in ("html", "body") or not self.is_label(index, first):
+            return None
+        if before < len(index.tags) and any(islice(texts_in(index, first, before), _LABEL_REACH, None)):
             return None
         text = normalize_space(index.nodes[first])
         whole = next(texts_in(index, first + 1, index.end[node]), None) is None

@@ -176,7 +176,7 @@ class _Inducer:
         spine = [target]
         while (above := self.index.parent[spine[-1]]) != node:
             spine.append(above)
-        described = (n for n in spine[1:_LONGEST_SPINE] if self._is_described(n, target))
+        described = (n for n in spine[1:_LONGEST_SPINE] if self._is_described(n))
         found = [target, *islice(described, _NEAREST_ANCESTORS if outermost else 1)]
         if outermost:  # the holder of all targets, and one far anchor that names the region
             holder = self.index.common_ancestor(self.sample.targets)
@@ -199,11 +199,17 @@ class _Inducer:
         steps = (Step("descendant", tag, (name,)) for name in names)
         return any(self.walk((step,), 1 << context) == 1 << node for step in steps)
 
-    def _is_described(self, node: int, target: int) -> bool:
+    def _is_described(self, node: int) -> bool:
         index = self.index
         if self.describe.names(index, node) or anchors((Step("child", index.tags[node]),)):
             return True
-        return any(self.describe.label(index, s, target) for s in (node, *self._before(node)))
+        near = (node, *self._before(node))
+        return any(self.describe.label(index, one, self._first_after(one)) for one in near)
+
+    def _first_after(self, node: int) -> int:
+        """The first target after the start of a node."""
+        later = self.targets >> node
+        return node + (later & -later).bit_length() - 1
 
     def _before(self, node: int) -> list[int]:
         """The nearest earlier siblings that are not blank and hold no target."""
@@ -223,7 +229,7 @@ class _Inducer:
         """Algorithm 1: one step to the anchor, or a step to a sibling and a sideways check."""
         yield from self._step_patterns(node, anchor, "descendant", target)
         for distance, sibling in enumerate(self._before(anchor)):
-            label = self.describe.label(self.index, sibling, target)
+            label = self.describe.label(self.index, sibling, self._first_after(sibling))
             names = self.describe.names(self.index, sibling)[:1] if distance == 0 else []
             if anchor != target and not label:
                 continue
@@ -244,10 +250,10 @@ class _Inducer:
         names = self.describe.names(index, node)[: most if node == target or target < 0 else 3]
         labels = []
         if node == target and self.sample.partial:
-            labels = [self.describe.label(index, node, index.end[node])]
+            labels = [self.describe.label(index, node, len(index.tags))]
             labels = [labels[0] or self.describe.inline_label(index, node)]
         elif target > node:
-            labels = [self.describe.label(index, node, target)]
+            labels = [self.describe.label(index, node, self._first_after(node))]
         patterns = [(), *((predicate,) for predicate in (*labels, *names) if predicate)]
         axes: list[Axis] = [axis]
         if axis == "descendant" and index.parent[node] == origin:

@@ -16,7 +16,7 @@ from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.page import Page, members
 from scrapy_robustwrap.page.names import is_styling
 from scrapy_robustwrap.wrapper import Field, Locator
-from scrapy_robustwrap.wrapper.locating import data_texts, node_text
+from scrapy_robustwrap.wrapper.locating import data_texts, node_texts
 from scrapy_robustwrap.wrapper.tables import Tables
 
 _LAZY_SOURCE = re.compile(r"data-(?:.*-)?(?:src|original|lazy|lazy-img|lazyload|img)").fullmatch
@@ -44,7 +44,7 @@ def candidates_for(places: list[Place], kind: Field, describe: Anchors, best: in
     """The locators for a group of places that play the same part in their scopes."""
     model = places[0]
     hit = model.hit
-    base = Locator(separator=model.separator, join=bool(hit.run))
+    base = Locator(separator=model.separator, lines=model.lines, join=bool(hit.run or model.lines) and not kind.multiple)
     if hit.node < 0:
         return list(_in_data(places, base, kind))
     base = replace(base, attributes=_attributes(model))
@@ -55,7 +55,7 @@ def candidates_for(places: list[Place], kind: Field, describe: Anchors, best: in
             place.targets,
             place.tolerated | ~_allowed(place.scope, place.side != "outside"),
             partial=not place.hit.is_whole and not hit.attribute,
-            plural=kind.multiple and not model.separator,
+            plural=kind.multiple and not (model.separator or model.lines),
         )
         for place in places[:_MOST_SAMPLES]
     ]
@@ -102,8 +102,10 @@ def _of_query(
         if isinstance(predicate, Position)
         and (step.axis in ("child", "descendant") or predicate.offset > 1)
     ]
-    weak = len(leans_on) == styled and bool(steps) or max(positions, default=0) > 1
-    prior = bonus + 0.45 * is_labelled - 0.5 * weak - 0.3 * len(positions) - 0.2 * styled
+    is_beside = not is_labelled and any(step.axis.endswith("sibling") for step in steps[1:])
+    is_bare = bool(steps) and len(leans_on) == styled
+    weak = is_bare or is_beside or max(positions, default=0) > is_labelled
+    prior = bonus + 0.45 * is_labelled - 0.4 * weak - 0.2 * len(positions) - 0.3 * (max(positions, default=0) > 1) - 0.2 * styled
     prior -= min(ranked.score % 1000 / 500, 0.6) + 0.5 * (kind.multiple and bool(positions))
     locator = replace(base, query=str(ranked.query), weak=weak)
     return Candidate(locator, places, prior, leans_on, ranked.query, is_labelled)
@@ -168,8 +170,8 @@ def look_up(candidate: Candidate, scopes: list[Scope], is_link: bool) -> None:
         is_outside = locator.column or candidate.places[0].side == "outside"
         nodes = members(found & _allowed(scope, not is_outside))[:_MOST_NODES]
         candidate.nodes.append(nodes)
-        if locator.attributes:
-            texts = [node_text(index.nodes[n], locator.attributes, is_link) for n in nodes]
+        if locator.attributes or locator.lines:
+            texts = node_texts([index.nodes[node] for node in nodes], locator, is_link)
         else:
             texts = [index.text(node) for node in nodes]
         candidate.texts.append(texts)

@@ -66,22 +66,22 @@ def cuts_for(hit: Hit, kind: Kind) -> list[tuple[Cut | None, float]]:
     for after, before, last in product(afters, befores, (False, True)):
         cut = Cut(after=after, before=before, last=last and bool(after))
         found.setdefault(cut, _cost(after) + _cost(before) + 0.05 * last)
-        if before and (not after or after == prefix):
+        if not after or after == prefix:
             found.setdefault(replace(cut, loose=True), found[cut] + 0.15)
     skipped, kept, dropped = len(prefix.split()), len(value.split()), len(suffix.split())
-    by_words = 0.25 if kept == 1 or any(map(str.isdigit, value)) else 0.7
+    by_words = 0.25 if kept <= 3 and any(map(str.isdigit, value)) else 0.6 + 0.1 * min(kept, 5)
     found[Cut(words=(skipped, skipped + kept))] = by_words + 0.1 * skipped
     found[Cut(words=(-kept - dropped, -dropped or None))] = by_words + 0.05 + 0.1 * dropped
     found.setdefault(Cut(words=(skipped, -dropped or None)), 0.4 + 0.05 * (skipped + dropped))
     shape = _NUMBER.sub("#", shape_of(value))
     for after in afters if prefix.strip() else ():
         found[Cut(after=after, words=(0, kept))] = _cost(after) + by_words
-    if "#" in shape and len(shape) <= 24:
+    if "#" in shape and len(shape) <= 24 and 5 * sum(map(str.isdigit, value)) >= len(value):
         for after in dict.fromkeys(("", *afters)):
             shown = shape_pattern(shape).findall(text.partition(after)[2] if after else text)
             if value in shown:
                 nth = shown.index(value)
-                found[Cut(after=after, shape=shape, nth=nth)] = 0.12 + _cost(after) + 0.3 * nth
+                found[Cut(after=after, shape=shape, nth=nth)] = 0.2 + _cost(after) + 0.3 * nth
     right = [(cut, cost) for cut, cost in found.items() if apply_cut(cut, text) == value]
     return sorted(right, key=lambda pair: pair[1])[:_MOST_CUTS]
 

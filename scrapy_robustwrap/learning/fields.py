@@ -34,10 +34,47 @@ class LearnedField(NamedTuple):
     reproduced: list[Scope]  # the seeds' scopes in which it reads what the seed says
 
 
-def learn_field(
-    name: str, field: Field, scopes: list[Scope], describe: Anchors, is_key: bool
-) -> LearnedField | None:
-    judge = Judge(name, field, scopes, describe, is_key)
+def learn_fields(
+    fields: dict[str, Field], key: str, scopes: list[Scope], describe: Anchors
+) -> dict[str, LearnedField]:
+    """The fields of which some scope shows its seed's value."""
+    judges = {name: Judge(name, f, scopes, describe, name == key) for name, f in fields.items()}
+    ranked = {name: found for name, judge in judges.items() if (found := _ranked(name, judge))}
+    _untangle(ranked)
+    learned = {}
+    for name, candidates in ranked.items():
+        judge = judges[name]
+        seated = _Seating(name, candidates, judge).seat()
+        fits = zip(judge.seeded, *(judge.matches(one) for one, _ in seated), strict=True)
+        reproduced = [scopes[n] for n, *matches in fits if max(matches) >= _LEAST_AGREEMENT]
+        locators = tuple(locator for _, locator in seated)
+        learned[name] = LearnedField(locators, _finding(candidates, judge), reproduced)
+    return learned
+
+
+def _untangle(ranked: dict[str, list[Candidate]]) -> None:
+    """One spot holds one field: the field that is surer of it keeps it."""
+    taken: set[Hashable] = set()
+    for candidates in sorted(ranked.values(), key=lambda found: -found[0].prior):
+        for one in candidates if taken else ():
+            spots = _spots(one)
+            if shared := len(spots & taken):
+                one.score -= 0.6 if shared == len(spots) else 1 + 6 * shared / len(spots)
+        candidates.sort(key=lambda one: -one.score)
+        taken |= _spots(candidates[0])
+
+
+def _spots(candidate: Candidate) -> set[Hashable]:
+    locator = candidate.locator
+    return {
+        (number, nodes[0] if nodes else locator.path, locator.attributes, str(values[0]))
+        for number, (nodes, values) in enumerate(zip(candidate.nodes, candidate.values, strict=True))
+        if values
+    }
+
+
+def _ranked(name: str, judge: Judge) -> list[Candidate]:
+    field, scopes = judge.field, judge.scopes
     groups = _voted_places(name, field, [scopes[n] for n in judge.seeded])
     candidates: list[Candidate] = []
     for rank, (places, worth) in enumerate(groups[: _PLACES if len(scopes) > 1 else _PLACES_ALONE]):
@@ -48,13 +85,7 @@ def learn_field(
         candidates += _scored(places, worth, judge, 8 if rank < 2 else 5)
     _reward_consensus(candidates, judge)
     candidates = [one for one in candidates if max(judge.matches(one)) >= _LEAST_AGREEMENT]
-    if not candidates:
-        return None
-    candidates.sort(key=lambda one: -one.score)
-    seated = _Seating(name, candidates, judge).seat()
-    fits = zip(judge.seeded, *(judge.matches(one) for one, _ in seated), strict=True)
-    reproduced = [scopes[n] for n, *matches in fits if max(matches) >= _LEAST_AGREEMENT]
-    return LearnedField(tuple(one for _, one in seated), _finding(candidates, judge), reproduced)
+    return sorted(candidates, key=lambda one: -one.score)
 
 
 def _voted_places(name: str, field: Field, seeded: list[Scope]) -> list[tuple[list[Place], float]]:
@@ -75,7 +106,7 @@ def _voted_places(name: str, field: Field, seeded: list[Scope]) -> list[tuple[li
 
 
 def _worth(place: Place, name: str, field: Field) -> float:
-    worth = prior(place, name, field.kind not in ("text", "url"))
+    worth = prior(place, name, field.kind)
     respelled = field.kind == "text" and place.hit.shown not in place.scope.value(name)
     return worth - 0.2 * (respelled and not place.separator)
 
@@ -121,7 +152,7 @@ def _reward_consensus(candidates: list[Candidate], judge: Judge) -> None:
                 shown_in[str(one.values[number])].add(_where(one))
         for one in candidates:
             if len(shown_in.get(str(one.values[number]), ())) > 1:
-                one.score += 0.8 / (len(judge.others) + 0.5)
+                one.score += 0.4 / (len(judge.others) + 0.5)
 
 
 def _where(candidate: Candidate) -> Hashable:

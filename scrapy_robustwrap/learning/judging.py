@@ -40,6 +40,10 @@ def match(found: list[Any], wanted: list[Any], field: Field) -> float:
     return 1.7 * (ours & theirs).total() / (len(found) + len(wanted))
 
 
+def _has_digit(value: Any) -> bool:
+    return any(map(str.isdigit, str(value)))
+
+
 def _unspaced(value: Any) -> str:
     return "".join(str(value).split())
 
@@ -113,7 +117,13 @@ class Judge:
         ends = found[0], found[-1]
         if ends not in self._looks:
             self._looks[ends] = max(likeness(found, example) for example in self.examples)
-        quality = 1.6 * self._looks[ends] - 0.6
+        # One example says little about lengths, so a fair likeness is nearly as good as a close one.
+        alike = self._looks[ends]
+        quality = 0.8 * min(max((alike - 0.3) / 0.3, -0.7), 1) + 0.2 * alike
+        if cut := candidate.locator.cut:  # a cut makes anything look right
+            quality = min(quality, 0.85 if not cut.words else 0.6 if _has_digit(found[0]) else 0.3)
+        if any(found[0] == getattr(test, "text", None) for test in candidate.leans_on):
+            return -1.0
         if nodes := candidate.nodes[number]:
             quality += self._setting(candidate, number, nodes[0])
         if repeats > 1 and quality > 0:  # labels stay and data varies
@@ -137,7 +147,7 @@ class Judge:
         if label is not None and self.describe.is_label(home, label):
             ours = home.text(label).rstrip(":s ")
             if other is None or index.text(other).rstrip(":s ") != ours:
-                is_marked = other is not None and looks_like_label(index, other)
+                is_marked = other is not None and self.describe.is_label(index, other)
                 penalty += 1.5 if is_marked and looks_like_label(home, label) else 0.25
         return -penalty
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from scrapy_robustwrap.alignment import markup_of
 from scrapy_robustwrap.induction import Anchors
-from scrapy_robustwrap.learning.fields import LearnedField, learn_field
+from scrapy_robustwrap.learning.fields import LearnedField, learn_fields
 from scrapy_robustwrap.learning.records import Listing, find_listing, record_locators, spread
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.matching import Finder
@@ -50,7 +50,7 @@ class LayoutLearner:
         """Where pages list records. Seeds that the main list lacks may show another shape of them."""
         shapes: list[Shape] = []
         for _ in range(_MOST_SHAPES):
-            found = (find_listing(page, some, self.fields, self.key) for page, some in seeds.items())
+            found = (self._listing(page, some) for page, some in seeds.items())
             listings = sorted(filter(None, found), key=lambda one: -one.support)
             if shapes:
                 listings = [one for one in listings if self._is_whole(one)]
@@ -62,6 +62,20 @@ class LayoutLearner:
             self.result.placed += placed
             seeds = {page: self._unread(page, some, shapes, placed) for page, some in seeds.items()}
         return self._finish(shapes)
+
+    def _listing(self, page: Page, seeds: list[Record]) -> Listing | None:
+        """The list by way of the key or, if that places few seeds, of another field."""
+        best = None
+        for name in dict.fromkeys((self.key, *self.fields)):
+            values = [str(seed[name]) for seed in seeds if name in seed]
+            if name != self.key and (self.fields[name].multiple or len(set(values)) < max(len(values), 2)):
+                continue
+            listing = find_listing(page, seeds, self.fields, name)
+            if listing and (best is None or listing.support > best.support + 1):
+                best = listing
+            if len(seeds) > _SEEDED_SCOPES or (best and len(best.seeded) > len(seeds) / 2):
+                break
+        return best
 
     def _unread(
         self, page: Page, seeds: list[Record], shapes: list[Shape], placed: list[Record]
@@ -87,20 +101,20 @@ class LayoutLearner:
         shown = {one.page for one in listings}
         others = [page for page in self.pages if page not in shown][:_OTHER_PAGES]
         is_data = _is_data(seeded)
-        on_pages = Anchors(is_data, self._recurs_on_pages(self.pages[:_OTHER_PAGES]))
+        on_pages = Anchors(is_data, self._recurs_on_pages(self.pages[:_OTHER_PAGES]), in_list=True)
         records, elsewhere = record_locators(listings, others, on_pages)
         unseeded = [scope for one in listings for scope in one.scopes if not scope.seed]
         abroad = [scope for scopes in elsewhere for scope in scopes]
         scopes = seeded + spread(unseeded, _OTHER_SCOPES // 2) + spread(abroad, _OTHER_SCOPES // 2)
-        shape = self._shape(scopes, Anchors(is_data, _recurs_in_records(scopes)))
+        shape = self._shape(scopes, Anchors(is_data, _recurs_in_records(scopes), in_list=True))
         return replace(shape, records=records)
 
     def _shape(self, scopes: list[Scope], describe: Anchors) -> Shape:
         locators = {}
-        for name, kind in self.fields.items():
+        found = learn_fields(self.fields, self.key, scopes, describe)
+        for name in self.fields:
             seeded = [scope for scope in scopes if scope.value(name)]
-            learned = learn_field(name, kind, scopes, describe, name == self.key) if seeded else None
-            if learned:
+            if learned := found.get(name):
                 locators[name] = learned.locators
                 self.result.fields.setdefault(name, learned)
             lost = [scope for scope in seeded if not learned or scope not in learned.reproduced]
@@ -108,7 +122,7 @@ class LayoutLearner:
         return Shape(locators)
 
     def _finish(self, shapes: list[Shape]) -> LearnedLayout:
-        shapes = [s for s in shapes if s.fields and (not s.records or self.key in s.fields)]
+        shapes = [shape for shape in shapes if shape.fields]
         if shapes:
             counts = Counter(name for page in self.pages for name in page.template)
             usual = sorted(name for name, count in counts.items() if 2 * count > len(self.pages))

@@ -77,6 +77,8 @@ def learn(
     layouts = [result.layout for result in results if result.layout]
     if not layouts:
         raise LearningError(why_nothing(list(pages), records, key), field=key)
+    if many and not layouts[0].has(key):  # it is reported as unlearned; the records are still of use
+        key = choose_key(records, {name: fields[name] for name in fields if layouts[0].has(name)})
     wrapper = Wrapper(key, many, fields, tuple(layouts))
     if base and (base.key, base.many) == (key, many):
         wrapper = _with_earlier(wrapper, base)

@@ -9,16 +9,18 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from scrapy_robustwrap.alignment.clusters import position_of
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.matching import Finder, Hit
 from scrapy_robustwrap.matching.finder import hits_in_data
-from scrapy_robustwrap.matching.folding import span_of
+from scrapy_robustwrap.matching.folding import fold, span_of
 from scrapy_robustwrap.page import Index, mask_of
 from scrapy_robustwrap.page.index import TEXT
 from scrapy_robustwrap.page.names import classes_of
+from scrapy_robustwrap.page.source import lines_of
 from scrapy_robustwrap.wrapper import Field
 
 _MOST_VALUES = 80
@@ -32,6 +34,7 @@ class Place(NamedTuple):
     coverage: float = 1.0  # the share of a list's values that the targets show
     tolerated: int = 0
     separator: str = ""
+    lines: tuple[int, int | None] | None = None
 
     @property
     def side(self) -> str:
@@ -57,7 +60,7 @@ class Place(NamedTuple):
         classes = min(classes_of(index, self.targets[0]), default="")
         name = "".join(index.attribute(self.targets[0], a) for a in ("itemprop", "property"))
         name += index.attribute(self.targets[0], "name") * (steps[:1] == [("meta", 0)])
-        return self.side, hit.attribute, tuple(steps), classes, name, self.separator, bool(hit.run)
+        return self.side, hit.attribute, tuple(steps), classes, name, self.separator, self.lines, bool(hit.run)
 
 
 def typed_value(scope: Scope, value: Any, field: Field) -> Any:
@@ -95,6 +98,7 @@ def _single(scope: Scope, hit: Hit) -> Iterator[Place]:
     if hit.node < 0 or hit.attribute or hit.run:
         return
     index, finder = scope.page.index, Finder.of(scope.page)
+    yield from _by_lines(scope, hit, [hit.shown])
     if index.tags[hit.node] == TEXT:
         # Beside a label, the text may have child elements in other records.
         parent = index.parent[hit.node]
@@ -104,6 +108,25 @@ def _single(scope: Scope, hit: Hit) -> Iterator[Place]:
     elif (outer := max(finder.outermost(hit.node), scope.node)) < hit.node:
         if index.text(outer) == hit.text:
             yield Place(scope, hit._replace(node=outer), (outer,))
+
+
+def _by_lines(scope: Scope, hit: Hit, values: list[Any]) -> Iterator[Place]:
+    """The place of values that are some lines of an element's text."""
+    index = scope.page.index
+    node = index.parent[hit.node] if hit.is_whole or index.tags[hit.node] == TEXT else hit.node
+    if node < max(scope.node, 1) or index.end[node] - node > 10 * len(values) + 10:
+        return
+    if hit.is_whole and not any(index.tags[child] == "br" for child in index.children(node)):
+        return
+    lines, wanted = list(map(fold, lines_of(index.nodes[node]))), fold("".join(map(str, values)))
+    for start in range(min(len(lines), 4)):
+        run = list(accumulate(lines[start:]))
+        if wanted in run and len(lines) > 1:
+            stop = start + run.index(wanted) + 1
+            whole = hit._replace(node=node, text=hit.shown, span=(0, len(hit.shown)))
+            to_the_end = stop == len(lines) or len(values) > 1
+            yield Place(scope, whole, (node,), 0.9, lines=(start, None if to_the_end else stop))
+            return
 
 
 def _list_places(scope: Scope, values: list[Any], field: Field) -> Iterator[Place]:
@@ -116,6 +139,8 @@ def _list_places(scope: Scope, values: list[Any], field: Field) -> Iterator[Plac
     in_data: dict[Hashable, Place] = {}
     for number, hits in enumerate(found):
         for hit in hits:
+            if number == 0 and len(values) > 1 and hit.node >= 0 and not hit.attribute:
+                yield from _by_lines(scope, hit, values)
             if number == 0 and (split := _split_place(scope, hit, values, field)):
                 yield split
             elif hit.node < 0:

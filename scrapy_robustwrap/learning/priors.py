@@ -9,6 +9,7 @@ from scrapy_robustwrap.learning.places import Place
 from scrapy_robustwrap.matching import Finder
 from scrapy_robustwrap.page import Index
 from scrapy_robustwrap.page.index import TEXT
+from scrapy_robustwrap.values import Kind
 
 _WORDS = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}|[^\W\d_a-zA-Z]{2,}").findall
 _NAMING_ATTRIBUTES = ("class", "id", "itemprop", "property", "name", "rel", "data-testid")
@@ -17,6 +18,12 @@ _SIDE_NAMES = re.compile(
     r"relat|recommend|similar|sidebar|footer|menu|nav|carousel|share|comment|widget|popular", re.I
 ).search
 _STRUCK_TAGS = frozenset({"del", "s", "strike"})
+# A page's JSON-LD describes its frame too. Any other type is likely to be what the page is about.
+_FRAME_TYPES = {
+    **dict.fromkeys(("Article", "BlogPosting", "NewsArticle"), 1.2),
+    **dict.fromkeys(("WebPage", "ImageObject", "VideoObject", "Person"), 0.8),
+    **dict.fromkeys(("WebSite", "Organization", "BreadcrumbList"), 0.4),
+}
 # The words that schema.org and Open Graph use for what people tend to call their fields.
 _SYNONYMS = {
     "title": ("name", "headline", "heading"),
@@ -68,7 +75,8 @@ def is_struck(index: Index, node: int) -> bool:
 
 def is_named_for(place: Place, name: str) -> bool:
     hit = place.hit
-    words = stems(f"{hit.attribute} {hit.text[max(hit.span[0] - 30, 0) : hit.span[0]]}")
+    lead = "" if hit.attribute else hit.text[max(hit.span[0] - 30, 0) : hit.span[0]]
+    words = stems(f"{hit.attribute} {lead}")
     if hit.node < 0:
         words |= stems(" ".join([key for key in hit.path if isinstance(key, str)][-2:]))
     else:
@@ -76,8 +84,8 @@ def is_named_for(place: Place, name: str) -> bool:
     return not field_stems(name).isdisjoint(words)
 
 
-def prior(place: Place, name: str, is_typed: bool) -> float:
-    hit, scope = place.hit, place.scope
+def prior(place: Place, name: str, kind: Kind) -> float:
+    hit, scope, is_typed = place.hit, place.scope, kind not in ("text", "url")
     total = 0.9 * is_named_for(place, name) - 4 * (1 - place.coverage)
     if not hit.is_whole and not place.separator:
         share = len(hit.shown) / len(hit.text)
@@ -85,12 +93,19 @@ def prior(place: Place, name: str, is_typed: bool) -> float:
     if hit.node < 0:
         keys = sum(isinstance(key, str) for key in hit.path)
         later = sum(isinstance(key, int) and key > 0 for key in hit.path)
-        return total + (1.2 - 0.15 * keys - 0.2 * later if hit.origin else -0.3 - 0.4 * later)
+        if not hit.origin:
+            return total - 0.3 - 0.4 * later
+        return total + _FRAME_TYPES.get(hit.origin, 1.7) - 0.15 * keys - 0.5 * later
     index, node = scope.page.index, place.targets[0]
     tag = index.tags[node]
     total += 0.7 * (tag == "h1" or index.tags[index.parent[node]] == "h1")
     total += 0.5 * bool(index.attribute(node, "itemprop") or index.attribute(node, "property"))
-    total += 0.4 * (not hit.attribute or hit.attribute in ("href", "src", "content"))
+    if kind == "url":
+        total += 1.0 * (hit.attribute in ("href", "src", "content")) - 0.5 * (not hit.attribute)
+    else:
+        total += {"": 0.4, "content": 0.4, "href": -0.6, "src": -0.6}.get(hit.attribute, 0)
+    if before := text_before(index, node):
+        total += 0.4 * (stems(index.nodes[before][:60]) == stems(name))
     total -= 0.5 * is_struck(index, node) + {"inside": 0, "after": 0.3, "before": 0.5}.get(place.side, 1)
     total -= 0.05 * (not hit.attribute and Finder.of(scope.page).outermost(node) == node)
     return total if scope.node else total - is_aside(index, node)

@@ -84,7 +84,7 @@ def _listings(
         if len(cluster) >= largest / 2:
             known = [_known(page, seed, hit, fields, key) for seed, hit in cluster]
             near = sum(_nearness(one) for one in known)
-            worth = sum(prior(Place(Scope(page), h, (h.node,)), key, False) for _, h in cluster[:3])
+            worth = sum(prior(Place(Scope(page), h, (h.node,)), key, fields[key].kind) for _, h in cluster[:3])
             rated.append((len(cluster) + near + 0.1 * worth, cluster, known, worth))
     rated.sort(key=lambda entry: -entry[0])
     seen = set()
@@ -171,7 +171,7 @@ def record_locators(
     if locator := listings[0].locator:
         found = [[Scope(page, data=one) for one in find_records(page, locator)] for page in others]
         return (locator,), found
-    samples = [Sample(one.page.index, 0, tuple(s.node for s in one.scopes), plural=True) for one in listings]
+    samples = [Sample(one.page.index, 0, tuple(s.node for s in one.scopes), 0, True, True) for one in listings]
     ranked = [(one.query, one.accuracy, one.score) for one in induce_queries(samples[:4], describe)]
     if not ranked or ranked[0][1] < 1:
         ranked += _by_way_of_keys(listings[0], samples, describe)
@@ -198,6 +198,7 @@ def record_locators(
         shares = [found / best for found, best in zip(yields[number], most, strict=True)]
         positions = sum(isinstance(p, Position) for step in query.steps for p in step.predicates)
         cost = min(score % 1000 / 2000, 0.2) + 0.25 * (score > 1000) + 0.15 * positions
+        cost += 0.15 * any(getattr(test, "attribute", "") is None for test in anchors(query.steps))
         return 6 * accuracy + 2 * sum(shares) / (len(shares) + 0.5) - cost
 
     order = sorted(range(len(ranked)), key=merit, reverse=True)

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from scrapy_robustwrap.matching.folding import (
     bare_link,
     ends_of,
+    fold,
     fold_all,
     fold_value,
     span_of,
@@ -27,7 +28,10 @@ Path = tuple[str | int, ...]
 _MOST_HITS = 40
 _MOST_LOOKS = 400
 _SHORT_TEXT = 120
-_NOT_DATA = frozenset({"class", "style", "d", "points", "viewbox", "sizes", "transform", "id"})
+_NOT_DATA = frozenset(
+    "class id style d points viewbox transform sizes width height rows cols colspan rowspan size "  # noqa: SIM905
+    "maxlength tabindex border cellpadding cellspacing align valign target rel type role".split()
+)
 _ASCII_WORDS = re.compile(r"[A-Za-z0-9]+").findall
 _LINK_IN_TEXT = re.compile(r"""[^\s"'()]*[^\s"'(),;]""").finditer
 _ASSIGNMENT = re.compile(r"""[\w$]+["']?\s*[:=]\s*["']?$""").search
@@ -98,8 +102,10 @@ def _clue(value: Any, kind: Kind) -> str | re.Pattern[str]:
     if kind == "text":
         return fold_value(value)
     if kind == "url":
-        parts = re.split(r"[/?&#]", unquote(value).partition("//")[2].partition("/")[2])
-        return fold_value(next((part for part in reversed(parts) if len(part) > 1), parts[-1]) or "/")
+        # However a page abbreviates a link, it keeps the query or else the last part of the path.
+        path, _, query = value.partition("#")[0].partition("//")[2].partition("?")
+        last = path.partition("/")[2].rstrip("/").rpartition("/")[2]
+        return fold(_searchable(query or last or "/"))
     if kind in ("date", "datetime"):
         return f"{value.year % 100:02}"
     return re.compile(r"(?<!\d)0*" + r"[^\d\0]?".join(str(abs(int(value)))) + r"(?!\d)")
@@ -289,6 +295,6 @@ def hits_in_data(finder: Finder, data: Any, value: Any, kind: Kind) -> list[Hit]
 
 
 def _searchable(text: str) -> str:
-    if "%" in text and "/" in text and " " not in text:
-        return unquote(text)
-    return without_markup(text) if "<" in text or ";" in text else text
+    if "<" in text or (";" in text and " " in text):
+        return without_markup(text)
+    return unquote(text) if "%" in text else text

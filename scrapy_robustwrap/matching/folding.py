@@ -20,6 +20,7 @@ _PLAIN = {
 }
 _FANCY = re.compile(f"[{''.join(_PLAIN)}\u0660-\u0669\u06f0-\u06f9\u0966-\u096f]")
 _ELLIPSIS = re.compile(r"\s*(?:\u2026|\.\.\.)\s*")
+_DEFAULT_PORT = re.compile(r":(?:80|443)(?=/|$)")
 _UNSPACED_SCRIPTS = "\u0e00"  # from Thai on, most scripts put no space between words
 
 
@@ -49,7 +50,8 @@ def ends_of(text: str) -> tuple[str, str] | None:
 
 def bare_link(link: str) -> str:
     """A link without what does not change where it leads."""
-    return "".join(unquote(link.partition("//")[2] or link).split()).rstrip("?#")
+    bare = _DEFAULT_PORT.sub("", link.partition("//")[2] or link)
+    return "".join(unquote(bare).split()).rstrip("?#")
 
 
 def same_value(found: Any, wanted: Any, is_link: bool = False) -> bool:

@@ -37,8 +37,17 @@ def text_of(node: Any) -> str:
     """What a reader sees of an element or text node, with a space wherever a block ends."""
     if isinstance(node, str):
         return " ".join(node.split())
-    if not len(node):
-        return " ".join((node.text or "").split())
+    return " ".join((_with_breaks(node, " ") if len(node) else node.text or "").split())
+
+
+def lines_of(node: Any) -> list[str]:
+    """The node's text in lines: those that its markup makes or, without any, its line breaks."""
+    text = node if isinstance(node, str) else _with_breaks(node, "\0")
+    lines = text.split("\0" if "\0" in text else "\n")
+    return [tidy for line in lines if (tidy := " ".join(line.split()))]
+
+
+def _with_breaks(node: Any, block_end: str) -> str:
     parts = [node.text or ""]
     pending = list(node)[::-1]
     while pending:
@@ -50,14 +59,14 @@ def text_of(node: Any) -> str:
         if tag in UNSEEN_TAGS or not isinstance(tag, str):
             parts.append(tail)
             continue
-        gap = "" if tag in INLINE_TAGS else " "
+        gap = "" if tag in INLINE_TAGS else block_end
         parts += gap, child.text or ""
         if len(child):
             pending.append(gap + tail)
             pending += list(child)[::-1]
         else:
             parts += gap, tail
-    return " ".join("".join(parts).split())
+    return "".join(parts)
 
 
 def without_markup(text: str) -> str:

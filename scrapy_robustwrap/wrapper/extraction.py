@@ -145,10 +145,9 @@ def _read_shape(
             for row, values in zip(rows, column, strict=True):
                 if values:
                     row[name] = values if field.multiple else values[0]
-    needs_key = wrapper.many and wrapper.key in shape.fields
     found = []
     for scope, row in zip(scopes.records, rows, strict=True):
-        if len(row) >= shape.least and (wrapper.key in row or not needs_key):
+        if len(row) >= shape.least and (wrapper.key in row or not wrapper.many):
             found.append((scope, row))
         elif row:
             reading.strays.append(row)

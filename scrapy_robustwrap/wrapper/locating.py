@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lxml import etree
 
-from scrapy_robustwrap.page.source import follow, text_of, without_markup
+from scrapy_robustwrap.page.source import follow, lines_of, text_of, without_markup
 from scrapy_robustwrap.wrapper.tables import Tables
 
 if TYPE_CHECKING:
@@ -37,6 +37,14 @@ def node_text(node: Any, attributes: tuple[str, ...], is_link: bool) -> str:
             if text and not text.startswith("data:"):
                 return text if is_link else without_markup(text)
     return ""
+
+
+def node_texts(nodes: list[Any], locator: Locator, is_link: bool) -> list[str]:
+    if lines := locator.lines:
+        return [line for node in nodes for line in lines_of(node)[lines[0] : lines[1]]]
+    if attributes := locator.attributes:
+        return [node_text(node, attributes, is_link) for node in nodes]
+    return list(map(text_of, nodes))
 
 
 def data_texts(page: Source, scope: Any, locator: Locator, is_link: bool) -> list[str]:
@@ -99,8 +107,7 @@ class Scopes:
             nodes = [n for n in compiled(query, True)(scope) if not _is_within(n, inner)]
         else:
             nodes = compiled(query)(scope)
-        attributes = locator.attributes
-        return [node_text(node, attributes, is_link) for node in nodes]
+        return node_texts(nodes, locator, is_link)
 
     def _is_before_next(self, scope: Any, node: Any) -> bool:
         """Whether no other record starts between the record and a node among its siblings."""

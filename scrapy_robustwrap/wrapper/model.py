@@ -53,7 +53,8 @@ class Locator(_Data, frozen=True):
     bounded: bool = False  # it goes sideways, but not as far as the next record
     origin: str = ""  # the JSON-LD type that the path starts at
     path: tuple[str | Count, ...] = ()
-    join: bool = False  # the nodes together are one text
+    lines: tuple[Offset, Offset | None] | None = None  # a slice of each node's lines
+    join: bool = False  # the nodes or lines together are one text
     cut: Cut | None = None
     separator: str = ""
     conventions: tuple[str, ...] = ()
@@ -73,7 +74,11 @@ class Locator(_Data, frozen=True):
             where = f"JSON-LD {self.origin}{steps}" if self.origin else f"JSON {steps.lstrip('.')}"
         else:
             where = "a script"
-        notes = [str(self.cut or ""), f"split at {self.separator!r}" if self.separator else ""]
+        notes = [
+            f"lines [{self.lines[0]}:{self.lines[1] or ''}]" if self.lines else "",
+            str(self.cut or ""),
+            f"split at {self.separator!r}" if self.separator else "",
+        ]
         return where + "".join(f" ({note})" for note in notes if note)
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.page.source import Source
     from scrapy_robustwrap.wrapper.model import Cut, Field, Locator
 
+_BLANKS = frozenset({"", "-", "\u2013", "\u2014"})  # a dash is how a table says "nothing"
 _SHAPE_PARTS = {"9": r"\d++", "a": r"[^\W\d_]++", "#": r"\d++(?:[.,]\d++)*+"}
 
 
@@ -60,7 +61,7 @@ def refine(
         texts = [part.strip() for text in texts for part in text.split(locator.separator)]
     kind = field.kind
     if kind == "text":
-        return texts if all(texts) else [text for text in texts if text]
+        return [text for text in texts if text not in _BLANKS]
     if kind == "url":
         return [link for text in texts if (link := page.absolute(text))]
     known = locator.conventions and not foreign
