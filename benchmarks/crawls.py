@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from benchmarks.busy_shop import BusyShop, checksum
 from example_project.shop.catalogue import catalogue
-from example_project.shop.server import server_for
+from example_project.shop.server import ShopServer
 
 LONG_CRAWL = 10  # times the pages
 
@@ -81,9 +81,9 @@ class Bench:
 
 def rows(pages: int = 2_000, runs: int = 3, *, memory: bool = True) -> Iterator[Row]:
     shop = BusyShop(catalogue(LONG_CRAWL * pages))
-    with server_for(shop) as server, TemporaryDirectory() as folder:
+    with ShopServer(shop) as server, TemporaryDirectory() as folder:
         Thread(target=server.serve_forever, daemon=True).start()
-        bench = Bench(shop, f"http://127.0.0.1:{server.server_port}", Path(folder))
+        bench = Bench(shop, server.url, Path(folder))
         try:
             bench.crawl("seeded", min(pages, 100))
             yield from bench.time_rows(pages, runs)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 
 from shop import Shop
-from shop.server import server_for
+from shop.server import ShopServer
 
 PROJECT = Path(__file__).parent
 
@@ -72,7 +72,7 @@ def heading(text: str) -> None:
 def main() -> None:
     sys.stdout.reconfigure(line_buffering=True)  # keeps its order with the commands' output
     shop = Shop()
-    with server_for(shop) as server, TemporaryDirectory() as folder:
+    with ShopServer(shop) as server, TemporaryDirectory() as folder:
         Thread(target=server.serve_forever, daemon=True).start()
         all_right = Demo(shop, f"127.0.0.1:{server.server_port}", Path(folder)).run()
         server.shutdown()

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from . import Shop
 
 
-class _QuietHandler(WSGIRequestHandler):
-    def log_message(self, *arguments):
-        pass
+class ShopServer(ThreadingHTTPServer):
+    """It answers once ``serve_forever`` is called. Port 0 takes any free one."""
 
-
-class _Server(WSGIServer):
     request_queue_size = 64
 
+    def __init__(self, shop: Shop, port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.shop = shop
+        self.url = f"http://127.0.0.1:{self.server_port}"
 
-def server_for(shop: Shop, port: int = 0) -> WSGIServer:
-    """Return a server that is not yet serving. Port 0 takes any free one."""
 
-    def application(environ, start_response):
-        html = shop.page(environ["PATH_INFO"])
-        status = "200 OK" if html else "404 Not Found"
-        start_response(status, [("Content-Type", "text/html; charset=utf-8")])
-        return [(html or status).encode()]
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
-    return make_server("127.0.0.1", port, application, _Server, _QuietHandler)
+    def do_GET(self) -> None:
+        body = (self.server.shop.page(self.path) or "").encode()
+        self.send_response_only(200 if body else 404)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from scrapy_robustwrap.crawl.options import Options
 
+MAX_HELD_PAGES = 100  # a small page's tree and index weigh far more than its bytes
 POLL_SECONDS = 0.004
 POLL_SECONDS_DURING_WORK = 0.025
 # Shares of the longest hold.
@@ -109,6 +110,7 @@ class Holding:
             elif (
                 no_more_pages
                 or is_full
+                or len(held) >= MAX_HELD_PAGES
                 or not self._crawler.engine.running
                 or now - hold.opened > longest
                 or now - hold.last_arrival > longest * QUIET_SHARE

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.page import Page
 
 FIRST_SYNC_SECONDS = 1.0
-LONGEST_SYNC_SECONDS = 30.0
+LONGEST_SYNC_SECONDS = 10.0
 
 
 @dataclass
@@ -63,8 +63,7 @@ class Keeper:
 
     @property
     def is_idle(self) -> bool:
-        """Whether it can be closed now and opened again later without loss."""
-        return not self._readers and self._syncing.done() and self.stored.is_saved
+        return not self._readers and self._syncing.done()
 
     @property
     def has_lesson(self) -> bool:

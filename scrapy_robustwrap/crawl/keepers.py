@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections import OrderedDict
 from typing import TYPE_CHECKING
 
+from scrapy_robustwrap.crawl.holding import MAX_HELD_PAGES, POLL_SECONDS_DURING_WORK
 from scrapy_robustwrap.crawl.journal import Journal
 from scrapy_robustwrap.crawl.keeper import Keeper
 from scrapy_robustwrap.crawl.summary import summary_of
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.crawl.services import Services
     from scrapy_robustwrap.store import WrapperId
 
-MAX_OPEN_KEEPERS = 100
+MAX_OPEN_KEEPERS = MAX_HELD_PAGES  # so that, if all of them are holding, their work starts
 
 
 class Keepers:
@@ -23,6 +25,7 @@ class Keepers:
         self._services = services
         self._open: OrderedDict[WrapperId, Keeper] = OrderedDict()
         self._journals: dict[WrapperId, Journal] = {}
+        self._door = asyncio.Lock()
 
     def find(self, id_: WrapperId) -> Keeper | None:
         keeper = self._open.get(id_)
@@ -30,14 +33,18 @@ class Keepers:
             self._open.move_to_end(id_)
         return keeper
 
-    def open(self, id_: WrapperId, fingerprint: str | None, lesson: Lesson | None = None) -> Keeper:
-        """Start keeping a wrapper that ``find`` does not know."""
+    async def open(
+        self, id_: WrapperId, fingerprint: str | None, lesson: Lesson | None = None
+    ) -> Keeper:
+        """Start keeping a wrapper that ``find`` does not know, as soon as there is room."""
         services = self._services
-        self._make_room()
-        if id_ not in self._journals:
-            self._journals[id_] = Journal(services.crawler, id_)
-        self._open[id_] = Keeper(services, self._journals[id_], fingerprint, lesson)
-        return self._open[id_]
+        async with self._door:
+            if id_ not in self._open:
+                await self._make_room()
+                if id_ not in self._journals:
+                    self._journals[id_] = Journal(services.crawler, id_)
+                self._open[id_] = Keeper(services, self._journals[id_], fingerprint, lesson)
+            return self._open[id_]
 
     async def close(self) -> None:
         """Store everything, and sum up what went wrong."""
@@ -58,10 +65,16 @@ class Keepers:
                 # do only for a crawl that runs to its natural end.
                 services.crawler.stats.set_value("finish_reason_error", True)
 
-    def _make_room(self) -> None:
-        if (excess := len(self._open) + 1 - MAX_OPEN_KEEPERS) > 0:
-            for keeper in [keeper for keeper in self._open.values() if keeper.is_idle][:excess]:
-                self._close(keeper)
+    async def _make_room(self) -> None:
+        while len(self._open) >= MAX_OPEN_KEEPERS:
+            resting = [keeper for keeper in self._open.values() if keeper.is_idle]
+            saved = next((keeper for keeper in resting if keeper.stored.is_saved), None)
+            if saved:
+                self._close(saved)
+            elif resting:
+                return  # the store is down, and closing one would lose its wrapper
+            else:
+                await asyncio.sleep(POLL_SECONDS_DURING_WORK)
 
     def _close(self, keeper: Keeper) -> None:
         del self._open[keeper.id]

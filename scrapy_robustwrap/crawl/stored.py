@@ -6,6 +6,7 @@ import asyncio
 import logging
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from scrapy_robustwrap.crawl import events
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.healing import Verdict
     from scrapy_robustwrap.page import Page
     from scrapy_robustwrap.wrapper import Wrapper
+
+SAVE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class StoredWrapper:
         self._fingerprint = fingerprint
         self._unsaved: _Offer | None = None
         self._replaces_memory = False
+        self._next_save = 0.0
         self._lock = asyncio.Lock()
 
     @property
@@ -73,8 +77,11 @@ class StoredWrapper:
             yield
 
     async def sync(self) -> None:
+        """Look for other versions, which is cheap, and now and then save, which is not."""
         async with self._lock:
-            await self.save()
+            if self._unsaved or monotonic() >= self._next_save:
+                self._next_save = monotonic() + SAVE_SECONDS
+                await self.save()
             await self.refresh()
 
     async def refresh(self) -> None:

@@ -73,7 +73,7 @@ class Supplier:
             return {e.name: Records(status=Status.REFUSED) for e in extractions}, {}
         found, wanted, visit = {}, {}, None
         for extraction in extractions:
-            keeper = self._keeper(extraction, response.url)
+            keeper = await self._keeper(extraction, response.url)
             try:
                 visit = visit or Visit(response, page_of(response))
             except Exception as error:
@@ -89,19 +89,19 @@ class Supplier:
                 wanted[keeper.id] = self._services.revisits.chances[keeper.id]
         return found, wanted
 
-    def _keeper(self, extraction: Extraction, url: str) -> Keeper:
+    async def _keeper(self, extraction: Extraction, url: str) -> Keeper:
         spider = self._services.crawler.spider
         assert spider is not None
         if extraction.seeds is None:
             id_ = WrapperId(domain_of(url), "", extraction.name)
-            return self._keepers.find(id_) or self._keepers.open(id_, None)
+            return self._keepers.find(id_) or await self._keepers.open(id_, None)
         id_ = WrapperId(domain_of(url), spider.name, extraction.name)
         lesson = self._lesson(extraction)
         if keeper := self._keepers.find(id_):
             return keeper
         if isinstance(lesson, Lesson) and (lesson := lesson.on_domain_of(url)).seeds:
-            return self._keepers.open(id_, lesson.fingerprint, lesson.made_absolute(url))
-        return self._keepers.open(id_, fingerprint="of no seeds")
+            return await self._keepers.open(id_, lesson.fingerprint, lesson.made_absolute(url))
+        return await self._keepers.open(id_, fingerprint="of no seeds")
 
     def _lesson(self, extraction: Extraction) -> Lesson | RobustwrapError:
         if extraction not in self._lessons:
