@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from scrapy_robustwrap.healing import Status
 from scrapy_robustwrap.page import resemblance
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.page import Page
 
 MAX_SKIPPED_PAGES = 1_000
+MAX_SKIPPED_HUNCHES = 63  # such pages go out whole, so a wrong value may be among them
 MAX_TROUBLES = 32
 SAME_TEMPLATE = 0.8
 
@@ -24,13 +26,14 @@ class BackOff:
     """After its free failures, each one skips four times as many pages as the one before."""
 
     free_failures: int = 1
+    longest: int = MAX_SKIPPED_PAGES
     failures: int = 0
     to_skip: int = 0
 
     def fail(self) -> None:
         self.failures += 1
         exponent = max(self.failures - self.free_failures, 0)
-        self.to_skip = min(4**exponent - 1, MAX_SKIPPED_PAGES)
+        self.to_skip = min(4**exponent - 1, self.longest)
 
     def is_due(self) -> bool:
         """Count one more page, and say whether it is worth a try."""
@@ -42,7 +45,8 @@ class BackOff:
 class _Trouble:
     template: frozenset[str]
     fields: frozenset[str]
-    back_off: BackOff = field(default_factory=BackOff)
+    status: Status
+    back_off: BackOff
 
 
 class Troubles:
@@ -63,7 +67,10 @@ class Troubles:
         for page, verdict in suspects:
             trouble = self._find(page, verdict)
             if trouble is None:
-                trouble = _Trouble(page.template, frozenset(verdict.doubts))
+                is_hunch = verdict.status is Status.OK
+                back_off = BackOff(longest=MAX_SKIPPED_HUNCHES) if is_hunch else BackOff()
+                doubted = frozenset(verdict.doubts)
+                trouble = _Trouble(page.template, doubted, verdict.status, back_off)
                 self._known.append(trouble)
             troubles.add(trouble)
         if any(not trouble.back_off.failures for trouble in troubles):
@@ -74,7 +81,8 @@ class Troubles:
     def _find(self, page: Page, verdict: Verdict) -> _Trouble | None:
         for trouble in self._known:
             if (
-                trouble.fields == verdict.doubts.keys()
+                trouble.status is verdict.status
+                and trouble.fields == verdict.doubts.keys()
                 and resemblance(trouble.template, page.template) >= SAME_TEMPLATE
             ):
                 return trouble

@@ -57,7 +57,7 @@ class Keeper:
         self._jobs: list[Job] = [self._teacher, mender] if self._teacher else [mender]
         self._round: _Round | None = None
         self._readers = 0
-        self._loading = self._syncing = services.spawn(self._load(), self.id)
+        self._loading = self._syncing = services.spawn(stored.refresh(), self.id)
         self._sync_interval = FIRST_SYNC_SECONDS
         self._next_sync = monotonic() + self._sync_interval
 
@@ -122,10 +122,6 @@ class Keeper:
                 await job.close()
         finally:
             await self.stored.save()
-
-    async def _load(self) -> None:
-        await self.stored.refresh()
-        await self._services.storage.introduce(found_wrapper=self.stored.current is not None)
 
     async def _settle(self, visit: Visit, may_leave: bool) -> Verdict:
         await self.loaded()

@@ -8,7 +8,7 @@ from scrapy_robustwrap.crawl import events
 from scrapy_robustwrap.crawl.backoff import BackOff, Troubles
 from scrapy_robustwrap.crawl.options import RepairMode
 from scrapy_robustwrap.crawl.refetching import MAX_FETCHES, fetch_pages
-from scrapy_robustwrap.crawl.spares import parsed
+from scrapy_robustwrap.crawl.spares import Spare, parsed
 from scrapy_robustwrap.crawl.summary import by_reason, command_for
 from scrapy_robustwrap.healing import Status, judge, repair
 from scrapy_robustwrap.store import Cause, Evidence
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.seeds import Seed
     from scrapy_robustwrap.wrapper import Wrapper
 
-WORN_PAGES = 3
+WORN_PAGES = 3  # in a row; one alone is an odd page, not a dead locator
 REFETCHING_RUNG = 3
 
 _DAMAGED = {Status.BROKEN, Status.PARTIAL}
@@ -48,6 +48,7 @@ class Mender:
         self._troubles = Troubles()
         self._proposed: Wrapper | None = None
         self._reported: set[str] = set()
+        self._worn_in_a_row = 0
         self._renewal: asyncio.Task[None] | None = None
         self._renewal_back_off = BackOff(free_failures=0)
 
@@ -81,15 +82,26 @@ class Mender:
                 self._services.spares.keep(self, visit.response)
             elif verdict.suspect:
                 self._journal.note_break(verdict.doubts, verdict.url)
-        elif verdict.worn and self._may_renew and self._renewal_back_off.is_due():
-            kept = self._services.spares.keep((self, "worn"), visit.response)
-            if kept >= WORN_PAGES:
-                self._renewal = self._services.spawn(self._renew(), self._stored.id)
+        elif not verdict.worn:
+            self._worn_in_a_row = 0
+        elif self._may_renew and self._renewal_back_off.is_due():
+            self._services.spares.keep((self, "worn"), visit.response)
+            self._worn_in_a_row += 1
+            if self._worn_in_a_row >= WORN_PAGES:
+                self._renewal = self._services.spawn(
+                    self._renew(self._take_worn()), self._stored.id
+                )
 
     async def close(self) -> None:
         self._services.spares.take(self)
-        if self._may_renew:
-            await self._renew()
+        worn = self._take_worn()
+        if worn and len(worn) == self._journal.pages.total():  # a very short crawl
+            await self._renew(worn)
+
+    def _take_worn(self) -> list[Spare]:
+        spares, count = self._services.spares.take((self, "worn")), self._worn_in_a_row
+        self._worn_in_a_row = 0
+        return spares[-count:] if count else []
 
     @property
     def _may_repair(self) -> bool:
@@ -172,8 +184,9 @@ class Mender:
         is_repair = result.broken and bool(result.mended)
         cause = Cause.REPAIRED if is_repair else Cause.REFRESHED
         propose = self._mode is RepairMode.PROPOSE
+        before = stored.wrapper
         if not await stored.offer(wrapper, cause, evidence, pages, propose=propose):
-            self._proposed = wrapper
+            self._proposed = wrapper if stored.wrapper is before else None
             return False
         self._proposed = None
         self._reported.difference_update(evidence)
@@ -189,11 +202,8 @@ class Mender:
         self._services.revisits.give_chance(stored.id)
         return True
 
-    async def _renew(self) -> None:
+    async def _renew(self, spares: list[Spare]) -> None:
         """Replace dead locators, from pages that have gone to their callbacks already."""
-        spares = self._services.spares.take((self, "worn"))
-        if not spares:
-            return
         self._renewal_back_off.fail()
         async with self._stored.lease():
             pages = await self._services.think(parsed, spares)

@@ -31,6 +31,7 @@ SAVE_SECONDS = 30
 class _Offer:
     wrapper: Wrapper
     cause: Cause
+    fingerprint: str | None
     evidence: Mapping[str, Evidence]
     samples: Sequence[Sample]
     propose: bool
@@ -51,7 +52,9 @@ class StoredWrapper:
         self.current: Current | None = None
         self._services = services
         self._journal = journal
-        self._fingerprint = fingerprint
+        self._wanted = fingerprint
+        self._fingerprint = fingerprint  # of the wrapper in use
+        self._proposals: set[int | None] = set()
         self._unsaved: _Offer | None = None
         self._replaces_memory = False
         self._next_save = 0.0
@@ -95,6 +98,7 @@ class StoredWrapper:
             return (current, store.memory(self.id)) if current else None
 
         found = await self._services.storage.ask(look)
+        await self._services.storage.introduce(found_wrapper=found is not None)
         if found:
             self._take_up(*found)
 
@@ -111,32 +115,27 @@ class StoredWrapper:
         before = self.wrapper or self.outdated
         samples = await self._services.think(samples_of, pages, before, wrapper)
         await self._save_memory()  # a rollback returns to the memory of this moment
-        offer = _Offer(wrapper, cause, evidence, samples, propose)
+        fingerprint = self._wanted if cause is Cause.LEARNED else self._fingerprint
+        offer = _Offer(wrapper, cause, fingerprint, evidence, samples, propose)
         outcome = await self._add(offer)
-        if outcome and outcome.version is None and self._is_usable(outcome.current):
+        if outcome and outcome.version:
+            if outcome.reason:
+                self._go_on_with(outcome.current)
+                self._announce_proposal(wrapper, outcome.version.number, outcome.reason)
+                return False
+            self._forget_outdated()
+            self._go_on_with(outcome.current)
+            return True
+        if outcome and self._is_usable(outcome.current):  # another worker came first
             await self.refresh()
             return False
-        if outcome and outcome.version:
-            self.current, self._unsaved = outcome.current, None
-            if outcome.reason:
-                self.wrapper = self.wrapper or outcome.current.version.wrapper
-                advice = f"to use it, run: {command_for('approve', self.id)}"
-                self._announce_proposal(
-                    offer, f"version {outcome.version.number}", outcome.reason, advice
-                )
-                return False
-            wrapper = outcome.current.version.wrapper
-        elif propose:
-            self._announce_proposal(
-                offer, "a repair", "repairs are only proposed", "it is not stored"
-            )
+        if propose:
+            self._announce_proposal(wrapper, None, "repairs are only proposed")
             return False
-        else:
-            self._unsaved = None if outcome else offer
-        if self.outdated:  # its fields may have meant something else
-            self.outdated, self.memory, self._replaces_memory = None, Memory(), True
-        self.wrapper = wrapper
-        self._journal.health.version = self.number
+        # The store is down, or is kept by workers with other seeds: this crawl goes on alone.
+        self._forget_outdated()
+        self.wrapper, self._fingerprint = wrapper, fingerprint
+        self._unsaved = None if outcome else offer
         return True
 
     async def save(self) -> None:
@@ -144,7 +143,7 @@ class StoredWrapper:
         if self._unsaved and (outcome := await self._add(self._unsaved)):
             self._unsaved = None
             if not outcome.reason:
-                self.current = outcome.current
+                self._go_on_with(outcome.current)
         await self._save_memory()
         health = self._journal.snapshot()
         await self._services.storage.ask(lambda store: store.save_health(self.id, health))
@@ -161,7 +160,7 @@ class StoredWrapper:
                 offer.wrapper,
                 offer.cause,
                 parent=parent,
-                fingerprint=self._fingerprint,
+                fingerprint=offer.fingerprint,
                 evidence=offer.evidence,
                 samples=offer.samples,
                 propose=offer.propose,
@@ -179,38 +178,53 @@ class StoredWrapper:
         )
 
     def _is_usable(self, current: Current) -> bool:
-        return current.pinned or self._fingerprint in {None, current.version.fingerprint}
+        return current.pinned or self._wanted in {None, current.version.fingerprint}
+
+    def _go_on_with(self, current: Current) -> None:
+        version = current.version
+        if self.wrapper is None or self._unsaved or version.number != self.number:
+            self.wrapper, self._fingerprint = version.wrapper, version.fingerprint
+        self.current, self.outdated, self._unsaved = current, None, None
+        self._journal.health.version = version.number
+
+    def _forget_outdated(self) -> None:
+        if self.outdated:  # its fields may have meant something else
+            self.outdated, self.memory, self._replaces_memory = None, Memory(), True
 
     def _take_up(self, current: Current, memory: Memory) -> None:
-        version, previous = current.version, self.wrapper
+        journal, version, previous = self._journal, current.version, self.wrapper
         if not self._is_usable(current):
             if previous is None:
                 self.current, self.outdated, self.memory = current, version.wrapper, memory
             return
-        number, self.current = self.number or 0, current
-        if previous and version.number == number:
+        if previous and version.number == self.number:
+            self.current = current
             return
-        if previous and version.number > number:  # after a rollback, ours is not to be trusted
+        if previous and version.number > (self.number or 0):  # not so after a rollback
             memory.merge(self.memory)
-        self.wrapper, self.memory, self.outdated, self._unsaved = (
-            version.wrapper,
-            memory,
-            None,
-            None,
-        )
+        is_news = journal.health.version != version.number  # or the keeper was only reopened
+        self.memory = memory
+        self._go_on_with(current)
         if previous:
             taken = Evidence(f"version {version.number} was taken up from the store")
-            mended = changed_fields(previous, version.wrapper) & self._journal.health.failed.keys()
-            self._journal.note_mended(dict.fromkeys(sorted(mended), taken))
-        if self._journal.health.version != version.number:
+            mended = changed_fields(previous, version.wrapper) & journal.health.failed.keys()
+            journal.note_mended(dict.fromkeys(sorted(mended), taken))
+        if is_news:
             message = f"loaded version {version.number}"
-            self._journal.announce(events.LOADED, message, wrapper=version.wrapper)
+            journal.announce(events.LOADED, message, wrapper=version.wrapper)
             self._services.revisits.give_chance(self.id)
-            if self._fingerprint not in {None, version.fingerprint}:
+            if self._wanted not in {None, version.fingerprint}:
                 message = "that version is pinned, so what you have edited since is not learned"
-                self._journal.log(logging.WARNING, message)
-        self._journal.health.version = version.number
+                journal.log(logging.WARNING, message)
 
-    def _announce_proposal(self, offer: _Offer, what: str, reason: str, advice: str) -> None:
-        message = f"{what} is proposed but not used, since {reason}; {advice}"
-        self._journal.announce(events.PROPOSED, message, wrapper=offer.wrapper, reason=reason)
+    def _announce_proposal(self, wrapper: Wrapper, number: int | None, reason: str) -> None:
+        if number in self._proposals:
+            return
+        self._proposals.add(number)
+        message = (
+            f"version {number} is not used, since {reason}; "
+            f"to use it, run: {command_for('approve', self.id)}"
+            if number
+            else f"a repair is not used, since {reason}, and the store did not take it"
+        )
+        self._journal.announce(events.PROPOSED, message, wrapper=wrapper, reason=reason)
