@@ -22,6 +22,7 @@ MAX_WAITING = 5_000
 MAX_REVISITS = 3
 
 _META = "robustwrap_revisit"
+_SKIP_FILTER = "skip_dupefilter_once"
 _STATE = "robustwrap_revisits"
 
 
@@ -33,10 +34,14 @@ class Outputs:
         # It travels in the request, so that another worker or a resumed job can use it.
         self.revisits, earlier = request.meta.pop(_META, (0, []))
         self.digests = list(earlier)
+        self.retries_the_page = False
         self._earlier = Counter(earlier)
+        self._own_digest = self._digest(request)
 
     def is_new(self, output: object) -> bool:
         digest = self._digest(output)
+        if isinstance(output, Request) and digest == self._own_digest:
+            self.retries_the_page |= output.dont_filter or _SKIP_FILTER in output.meta
         if self._earlier[digest]:
             self._earlier[digest] -= 1
             return False
@@ -70,6 +75,8 @@ class Revisits:
 
     def add(self, request: Request, outputs: Outputs, wanted: Mapping[WrapperId, int]) -> None:
         """Request the page again when a wanted wrapper has had more ``chances`` than given."""
+        if outputs.retries_the_page:
+            return
         request = request.replace()  # the engine still tracks the original
         request.meta[_META] = (outputs.revisits + 1, outputs.digests)
         self._waiting[request] = wanted
@@ -88,7 +95,7 @@ class Revisits:
             self._crawl(request)
 
     def _crawl(self, request: Request) -> None:
-        request.meta["skip_dupefilter_once"] = True
+        request.meta[_SKIP_FILTER] = True
         self._crawler.stats.inc_value("robustwrap/revisits")
         self._crawler.engine.crawl(request)
 

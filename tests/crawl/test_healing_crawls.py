@@ -6,9 +6,12 @@ from itertools import count
 
 import pytest
 import scrapy
+from scrapy.downloadermiddlewares.retry import get_retry_request
 
 from example_project.shop import Shop
 from example_project.shop.catalogue import catalogue
+from scrapy_robustwrap import Status, extracts
+from scrapy_robustwrap.crawl.decorator import extractions_of
 from scrapy_robustwrap.store import Cause
 from tests.crawl.bookshop import (
     BLOCK_PAGE,
@@ -64,7 +67,7 @@ def test_new_data_in_the_same_template_raises_no_alarm(learned):
 
 def test_a_dead_locator_is_replaced_without_an_alarm(learned):
     before = learned.store.current(learned.id()).version.wrapper.queries()
-    learned.edit(lambda path, html: html.replace('class="author"', 'class="writer"'))
+    learned.edit(lambda path, html: re.sub("<h1>(.*)</h1>", r'<h2 class="name">\1</h2>', html))
 
     result = learned.crawl(PagesSpider)
 
@@ -72,7 +75,7 @@ def test_a_dead_locator_is_replaced_without_an_alarm(learned):
     assert result.alarms == []
     assert learned.causes() == [Cause.LEARNED, Cause.REFRESHED]
     after = learned.store.current(learned.id()).version.wrapper.queries()
-    assert after["author"] != before["author"]
+    assert after["title"][0] != before["title"][0]
 
 
 def swapped_values(path, html):
@@ -255,11 +258,21 @@ def test_a_field_that_is_gone_is_reported_once_and_stops_costing_time(learned):
     assert learned.site.url("/book/1") in learned.store.health(learned.id())[-1].withheld_urls
 
 
-def test_withheld_pages_are_requested_again_after_a_later_repair(learned):
+@pytest.mark.parametrize("who_retries", ["plugin", "callback"])
+def test_withheld_pages_come_once_more_after_a_later_repair(learned, who_retries):
+    class Retrying(PagesSpider):
+        @extracts("books", extractions_of(PagesSpider.parse_book)[0].seeds, key="title")
+        def parse_book(self, response, books):
+            if books.status is Status.JUNK and who_retries == "callback":
+                yield get_retry_request(response.request, spider=self)
+            yield from books
+
     learned.shop.design = "modern"
     served = count()
-    learned.edit(lambda path, html: BLOCK_PAGE if next(served) < 12 else html)
-    result = learned.crawl(PagesSpider, ONE_AT_A_TIME)
+    learned.edit(lambda path, html: BLOCK_PAGE if next(served) < 10 else html)
+
+    result = learned.crawl(Retrying, ONE_AT_A_TIME)
+
     assert_whole(result, learned.books)
-    assert result.stat("revisits") >= 10
+    assert result.stat("revisits") == (10 if who_retries == "plugin" else 0)
     assert result.stat("withheld_pages") == 0
