@@ -49,7 +49,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*map(_cell, row))
-    _console().print(table)
+    console = _console()
+    with console.capture() as padded:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in padded.get().splitlines()))
 
 
 @contextmanager

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cache
 from shlex import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from msgspec import Struct
 
 from scrapy_robustwrap.errors import StoreError
@@ -42,7 +43,8 @@ def section_of(store: Store, id_: WrapperId) -> Section:
     )
 
 
-def render_report(project: str, sections: list[Section]) -> str:
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("scrapy_robustwrap.report", "."),
         autoescape=True,
@@ -53,8 +55,12 @@ def render_report(project: str, sections: list[Section]) -> str:
     environment.filters |= {"when": when, "queries": queries_of, "shell": quote}
     # A browser would follow a javascript: URL, so only these become links.
     environment.tests["web_url"] = lambda url: url.startswith(("http://", "https://"))
+    return environment.get_template("report.html")
+
+
+def render_report(project: str, sections: list[Section]) -> str:
     sections = sorted(sections, key=lambda section: section.overview.condition.rank)
-    return environment.get_template("report.html").render(
+    return _template().render(
         project=project,
         time=now(),
         sections=sections,

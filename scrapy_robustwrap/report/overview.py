@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 
 from msgspec import Struct
@@ -80,7 +80,7 @@ def fill_rate_text(crawl: Health | None, field: str) -> str:
 
 
 def when(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{time:%Y-%m-%d %H:%M %Z}"
 
 
 def _diagnose(current: Current | None, last: Health | None) -> tuple[Condition, str]:

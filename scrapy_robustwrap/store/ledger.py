@@ -21,7 +21,7 @@ from scrapy_robustwrap.store.model import (
     new_token,
     now,
 )
-from scrapy_robustwrap.wrapper import Wrapper
+from scrapy_robustwrap.wrapper import Locator, Wrapper
 
 MAX_VERSIONS = 100
 MAX_SAVED_MEMORIES = 3
@@ -58,15 +58,16 @@ class Note(Struct, frozen=True):
 
 
 def changed_fields(before: Wrapper, after: Wrapper) -> set[str]:
-    """The fields that are read in another way. A new record query changes them all."""
+    """The fields that are read in another way. A change that is no one field's is all of theirs."""
     names = {*before.fields, *after.fields}
-    old, new = before.queries(), after.queries()
-    if old.get("") != new.get(""):
-        return names
-    # Equal queries may still be read differently, as with another decimal mark.
-    return {name for name in names if old.get(name) != new.get(name)} or (
-        names if before != after else set()
-    )
+    changed = {name for name in {"", *names} if _locators(before, name) != _locators(after, name)}
+    return names if "" in changed or (not changed and before != after) else changed
+
+
+def _locators(wrapper: Wrapper, name: str) -> set[Locator]:
+    """Those of a field in every layout; for ``""``, those of the records."""
+    shapes = (shape for layout in wrapper.layouts for shape in layout.shapes)
+    return {one for s in shapes for one in (s.fields.get(name, ()) if name else s.records)}
 
 
 class Ledger:
@@ -204,10 +205,14 @@ class Ledger:
         return self.version(self.head.numbers(State.ACTIVE)[0])
 
     def _with_pinned_fields(self, wrapper: Wrapper, active: Wrapper) -> Wrapper:
-        for name in sorted(self.head.pinned_fields & changed_fields(active, wrapper)):
+        for name in self._moved_pins(active, wrapper):
             if name in wrapper.fields:
                 wrapper = wrapper.with_field_from(active, name)
         return wrapper
+
+    def _moved_pins(self, before: Wrapper, after: Wrapper) -> list[str]:
+        pinned = sorted(self.head.pinned_fields)
+        return [name for name in pinned if _locators(before, name) != _locators(after, name)]
 
     def _objection(self, wrapper: Wrapper, note: Note, active: Version, propose: bool) -> str:
         """Why the wrapper needs a person's approval; empty if it does not."""
@@ -227,8 +232,7 @@ class Ledger:
         active = self._active()
         if self.head.pinned:
             raise StoreError(f"Version {active.number} is pinned; release the pin first")
-        old, new = active.wrapper.queries(), version.wrapper.queries()
-        if changed := sorted(n for n in self.head.pinned_fields if old.get(n) != new.get(n)):
+        if changed := self._moved_pins(active.wrapper, version.wrapper):
             raise StoreError(
                 f"Version {version.number} changes the pinned {', '.join(changed)}; "
                 "release the pin first"

@@ -13,12 +13,7 @@ from scrapy_robustwrap.wrapper import Wrapper
 
 Moment = Annotated[datetime, Meta(tz=True)]
 
-_RUNGS = {
-    1: "from surviving locators or an earlier version",
-    2: "from remembered records",
-    3: "from remembered pages, fetched again",
-    4: "inferred without known values",
-}
+_RUNGS = {3: "remembered pages were fetched again", 4: "inferred, so look it over"}
 
 
 def now() -> datetime:

@@ -2,13 +2,16 @@
 
     python -m tests.operations.fuzz query|stored|imported -max_total_time=60
 
-It needs atheris. Add each finding to test_fuzz.py.
+Each target returns whether its input was accepted. It needs atheris.
+Add each finding to test_fuzz.py.
 """
 
+import gc
 import json
 import sys
 from contextlib import closing, suppress
 from functools import cache
+from types import FunctionType
 
 from lxml import etree
 
@@ -23,8 +26,34 @@ from scrapy_robustwrap.store.exchange import entry_of, read_entries, store_entry
 from tests.operations.specimens import BOOKS, FOLDER, crawled, learn, memory_of, mend, pages
 
 ODD_VALUES = [
+    *("descendant::text()", "/descendant::node()", "parent::*", "@class", "/@lang", "9#a"),
     *(None, True, 0, -1, 2, 10**6, 10**30, 0.5, 1e308, "", " ", "*", ".", "/", "\0", "\ud800"),
-    *("price", "date", "url", "active", "0001-01-01T00:00:00+23:00", [], {}, [0], [""], [{}]),
+    *("price", "date", "url", "active", "9999-12-31T23:59:59-23:00", [], {}, [0], [""], [{}]),
+]
+QUERY_PARTS = [
+    *(
+        "/descendant::",
+        "following-sibling::",
+        "ancestor::",
+        "parent::",
+        "child::",
+        "text()",
+        "node()",
+    ),
+    *("*", "div", "[1]", "[last()]", "[last()-", "[@class=", "[contains(", "[starts-with(", ")]"),
+    *(
+        "normalize-space(.)",
+        "@class",
+        ", ",
+        '"x"',
+        "'\"'",
+        "concat(",
+        "[name()=",
+        "é",
+        "²",
+        "\ud800",
+    ),
+    '[contains(concat(" ", normalize-space(@class), " "), " a ")]',
 ]
 OPTIONAL_KEYS = (
     "query attributes column bounded origin path join cut separator conventions first weak spare "
@@ -82,6 +111,8 @@ def query(text):
         parsed = parse(text)
         assert parse(str(parsed)) == parsed
         etree.XPath(text)(specimen()[0][0].root)
+        return True
+    return False
 
 
 def stored(edits):
@@ -91,6 +122,8 @@ def stored(edits):
         store._backend.update(FOLDER, lambda _, writes: writes.update(bodies))
         use(store)
         store.roll_back(BOOKS)
+        return True
+    return False
 
 
 def imported(edits):
@@ -98,6 +131,8 @@ def imported(edits):
         for entry in read_entries(json.dumps(edited(specimen()[2], edits)).encode()):
             store_entry(store, entry)
             use(store)
+        return True
+    return False
 
 
 def main():
@@ -116,7 +151,7 @@ def main():
     def run(raw):
         data = atheris.FuzzedDataProvider(raw)
         if target is query:
-            case = raw.decode(errors="replace")
+            case = "".join(chr(b) if b < 128 else QUERY_PARTS[b % len(QUERY_PARTS)] for b in raw)
         else:
             # Bytes changed at random would hardly ever get past the JSON decoder.
             count = data.ConsumeIntInRange(1, 3)
@@ -129,7 +164,9 @@ def main():
 
     target = {one.__name__: one for one in (query, stored, imported)}[sys.argv.pop(1)]
     specimen()
-    atheris.instrument_all()
+    for function in gc.get_objects():
+        if isinstance(function, FunctionType) and "scrapy_robustwrap" in str(function.__module__):
+            atheris.instrument_func(function)
     atheris.Setup(sys.argv, run)
     atheris.Fuzz()
 

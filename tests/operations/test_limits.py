@@ -30,13 +30,12 @@ MONSTERS = {
 class CappedSpider(scrapy.Spider):
     name = "capped"
 
-    async def start(self):
+    def __init__(self, **arguments):
+        super().__init__(**arguments)
         data_pages = int(Path("/proc/self/statm").read_text().split()[5])
         cap = data_pages * resource.getpagesize() + MORE_MEMORY
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
         resource.setrlimit(resource.RLIMIT_CPU, (PROCESSOR_SECONDS, PROCESSOR_SECONDS))
-        for url in self.start_urls:
-            yield scrapy.Request(url)
 
     @extracts("parts", many=True, seeds=[{"name": "Part 1", "bin": "Bin 1"}])
     def parse(self, response, parts):

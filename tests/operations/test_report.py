@@ -50,14 +50,15 @@ def test_a_reader_finds_the_trouble_the_plots_and_the_repair(report):
     assert second["y"] - first["y"] == pytest.approx(0.75 * plot.bounding_box()["height"], abs=1)
     assert plot.get_by_text("v2").is_visible()
 
-    repair = section.locator(".version[open]")
+    repair = section.locator(".version").first
     assert wrapper().queries()["price"][0] in repair.locator(".removed").all_inner_texts()
     assert wrapper("modern").queries()["price"][0] in repair.locator(".added").all_inner_texts()
     assert repair.get_by_role("row", name="book/1 nothing 12.5").is_visible()
     assert f"scrapy wrappers rollback {BOOKS}" in repair.inner_text()
 
-    for summary in report.locator("details:not([open]) > summary").element_handles():
-        summary.click()
+    assert not repair.locator(".more code").first.is_visible()
+    report.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+    assert repair.locator(".more code").first.is_visible()
     assert report.title() == "Wrappers of scrapybot"
     assert report.locator("script, img, a[href^=javascript]").count() == 0
     assert report.get_by_role("cell", name=MARKUP, exact=True).count() == 2

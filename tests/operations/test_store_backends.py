@@ -6,11 +6,15 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from multiprocessing import get_context
+from pathlib import Path
 
 import pytest
 
 from scrapy_robustwrap.errors import StoreError
-from scrapy_robustwrap.store import open_store
+from scrapy_robustwrap.store import Health, open_store
+from scrapy_robustwrap.store.exchange import Entry
+from scrapy_robustwrap.store.ledger import Head, Note
+from scrapy_robustwrap.wrapper import Cut, Layout, Locator, Shape, Wrapper
 from tests.operations.redis_server import PASSWORD, RedisServer
 from tests.operations.specimens import BOOKS, learn, mend, mispriced, wrapper
 
@@ -136,3 +140,11 @@ def test_a_password_never_reaches_a_message():
             with pytest.raises(StoreError) as caught:
                 learn(open_store(url, "shop"))
             assert "sesame" not in told(caught.value)
+
+
+@pytest.mark.parametrize(
+    "struct", [Head, Note, Health, Entry, Wrapper, Layout, Shape, Locator, Cut]
+)
+def test_the_manual_names_every_stored_key(struct):
+    manual = (Path(__file__).parents[2] / "docs/store-format.md").read_text(encoding="utf-8")
+    assert [key for key in struct.__struct_fields__ if f"`{key}`" not in manual] == []

@@ -107,7 +107,7 @@ def test_show_gives_the_queries_and_what_a_fleet_withheld(wrappers, project_stor
 def test_history_and_diff_show_what_a_repair_did(wrappers, project_store):
     learn(project_store)
     mend(project_store, mispriced())
-    assert "5 of 5 known values found again (from remembered records)" in wrappers("history").out
+    assert "5 of 5 known values found again" in wrappers("history").out
     (history,) = wrappers("history", "--json").json
     assert [version["cause"] for version in history["versions"]] == ["learned", "repaired"]
 

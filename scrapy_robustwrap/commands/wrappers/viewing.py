@@ -17,7 +17,7 @@ from scrapy_robustwrap.commands.terminal import (
 )
 from scrapy_robustwrap.commands.wrappers.invocation import Exit, Invocation, identity, standing
 from scrapy_robustwrap.errors import StoreError
-from scrapy_robustwrap.report.changes import Change, changes_between, queries_of
+from scrapy_robustwrap.report.changes import RECORDS, Change, changes_between, queries_of
 from scrapy_robustwrap.report.overview import Condition, Overview, fill_rate_text, overview_of, when
 from scrapy_robustwrap.store import Health, State, Version, WrapperId
 
@@ -181,6 +181,7 @@ def _print_wrapper(overview: Overview, version: Version | None) -> None:
 def _print_queries(version: Version, last: Health | None) -> None:
     wrapper = version.wrapper
     say(f"Showing {_caption(version)}")
+    newest = structs.replace(wrapper, layouts=wrapper.layouts[:1]).queries()
     for name, queries in queries_of(version).items():
         traits = []
         if field := wrapper.fields.get(name):
@@ -191,8 +192,13 @@ def _print_queries(version: Version, last: Health | None) -> None:
                 rate and f"{rate} filled in the last crawl",
             ]
         say(f"\n{name}  {', '.join(filter(None, traits))}".rstrip(), "bold")
-        for query in queries:
+        fresh = newest.get("" if name == RECORDS else name, [])
+        for query in fresh:
             say(f"  {query}")
+        if others := queries[len(fresh) :]:
+            say("  On other layouts:", "dim")
+            for query in others:
+                say(f"    {query}", "dim")
 
 
 def _print_crawl(id_: WrapperId, crawl: Health) -> None:
