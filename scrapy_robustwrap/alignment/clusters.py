@@ -7,7 +7,7 @@ sidebar from the list beside it when both have the same tags.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -43,6 +43,13 @@ def position_of(index: Index, node: int) -> int:
 def path_of(index: Index, node: int) -> Path:
     spine = [node, *index.ancestors(node)][-2::-1]
     return tuple(PathStep(index.tags[n], position_of(index, n), classes_of(index, n)) for n in spine)
+
+
+def form_of(index: Index, node: int) -> Hashable:
+    """Equal for nodes that have the same tags above them, and the same class and column."""
+    path = path_of(index, node)
+    columns = tuple(step.position for step in path[-4:] if step.tag in _CELLS)
+    return tuple(step.tag for step in path), path[-1].classes, columns
 
 
 def align(one: Path, other: Path) -> list[tuple[PathStep | None, PathStep | None]]:

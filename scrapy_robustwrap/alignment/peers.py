@@ -11,7 +11,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -25,7 +25,8 @@ _ITEM_TAGS = frozenset({"li", "tr", "article", "dt", "section", "table", "dl", "
 _CELLS = ("td", "th")
 _LARGEST_SAMPLE = 300
 _NEVER = 9.0
-_SET_APART = re.compile(
+_MOST_WRAPPERS = 3
+SET_APART = re.compile(
     r"(?:^|[-_ ])(?:ads?|advert\w*|sponsor\w*|promoted|hide|hidden)(?:$|[-_ ])", re.IGNORECASE
 ).search
 
@@ -57,13 +58,31 @@ def markup_of(index: Index, node: int) -> frozenset[str]:
 def find_peers(index: Index, known: Sequence[Known], fit: Callable[[int], float]) -> Peers:
     """``fit`` says, from 0 to 1, how much a node's value looks like the known keys."""
     keys = [one.key for one in known]
-    starts = [_record_of(index, one, keys) for one in known]
+    starts = _levelled(index, [_record_of(index, one, keys) for one in known], keys)
     found = dict(zip(starts, keys, strict=True))
     search = _Search(index, found, fit)
     routes = {_route(index, start, key): (start, key) for start, key in found.items()}
     for start, key in routes.values():
         found = search.like(start, key) | found
+    for _ in range(_MOST_WRAPPERS if len(found) > 3 else 0):
+        # A wrapper around each record often says what kind of record it is.
+        lifted = {index.parent[start]: key for start, key in found.items()}
+        if len(lifted) < len(found) or len({index.tags[node] for node in lifted}) > 1:
+            break
+        if any(index.holds(one, after) for one, after in pairwise(sorted(lifted))):
+            break
+        found, starts = lifted, [index.parent[start] for start in starts]
     return Peers(sorted(found), found, starts)
+
+
+def _levelled(index: Index, starts: list[int], keys: list[int]) -> list[int]:
+    """Of known records with one path, each starts at the level where most do."""
+    spines = [[key, *index.ancestors(key)] for key in keys]
+    paths = [tuple(index.tags[node] for node in spine) for spine in spines]
+    levels = [spine.index(start) for spine, start in zip(spines, starts, strict=True)]
+    votes = Counter(zip(paths, levels, strict=True))
+    usual = {path: level for path, level in sorted(votes, key=lambda one: (votes[one], -one[1]))}
+    return [spine[usual[path]] for spine, path in zip(spines, paths, strict=True)]
 
 
 def _route(index: Index, start: int, key: int) -> tuple[tuple[str, int], ...]:
@@ -122,53 +141,60 @@ def _record_of(index: Index, known: Known, keys: Sequence[int]) -> int:
     for node in (known.key, *index.ancestors(known.key)):
         if index.tags[node] in ("body", "html", "#document") and levels:
             break
-        nested = [key for key in others if index.holds(node, key)]
-        if nested and not _holds_its_like(index, node, nested[0]):
+        if inner := [key for key in others if index.holds(node, key)]:
+            if _holds_its_like(index, node, known.key, inner[0]):
+                return node
             break
-        if index.is_element(node):
-            levels.append(node)
-        if nested:
-            return node
+        levels += [node] * index.is_element(node)
     fields = [nodes for nodes in known.fields if nodes]
+    is_spread = any(known.key not in nodes for nodes in fields)
     repeating, whole = [], None
     for node in levels:
         inside = sum(any(index.holds(node, n) for n in nodes) for nodes in fields)
-        is_spread = any(known.key not in nodes for nodes in fields)
         if whole is None and inside == len(fields) and is_spread:
             whole = node
-        is_fork = bool(others) and node == levels[-1]
-        following = _next_alike(index, node, known.key, is_fork or node == whole)
-        if following is None:
-            continue
-        repeating.append(node)
-        in_run = sum(any(node <= n < following for n in nodes) for nodes in fields)
-        if 2 * inside > len(fields) or in_run == len(fields):
-            return node
+        is_likely = whole is not None or (bool(others) and node == levels[-1])
+        following = _next_alike(index, node, known.key, is_likely)
+        in_run = sum(any(node <= n < (following or 0) for n in nodes) for nodes in fields)
+        is_run = is_spread and in_run == len(fields) and index.tags[node] not in _CELLS
+        if following and (is_likely or is_run or _is_item(index, node)):
+            repeating.append(node)
+            if 2 * inside > len(fields) or in_run == len(fields):
+                return node
     if others and levels:
         return levels[-1] if whole is None or levels[-1] in repeating else whole
     return repeating[0] if repeating else whole or (levels or [index.parent[known.key]])[0]
 
 
-def _holds_its_like(index: Index, node: int, inner_key: int) -> bool:
-    """Whether the next record lies within this one, as it does after an unclosed tag."""
-    look = index.tags[node], classes_of(index, node)
-    between = _spine(index, node, inner_key)[1:3]
-    is_named = bool(look[1]) or look[0] in _ITEM_TAGS
-    return is_named and any((index.tags[n], classes_of(index, n)) == look for n in between)
+def _is_item(index: Index, node: int) -> bool:
+    tag = index.tags[node]
+    is_named = bool(classes_of(index, node)) and tag not in _CELLS
+    return is_named or tag in _ITEM_TAGS or _is_heading(tag)
+
+
+def _holds_its_like(index: Index, node: int, key: int, inner_key: int) -> bool:
+    """Whether a later record lies within this one, as it does after an unclosed tag."""
+    ours, theirs = _spine(index, node, key), _spine(index, node, inner_key)
+    if len(theirs) <= len(ours) or len(ours) > 1 and ours[1] == theirs[1]:
+        return False
+    looks = [(index.tags[n], classes_of(index, n)) for n in (*ours, *theirs[-len(ours) :])]
+    between = {(index.tags[n], classes_of(index, n)) for n in theirs[: -len(ours)]}
+    return looks[: len(ours)] == looks[len(ours) :] and len(between) <= 2 and _is_item(index, node)
 
 
 def _next_alike(index: Index, node: int, key: int, is_likely: bool) -> int | None:
-    """Where the record ends, if the node has siblings that are records too."""
-    tag, classes = index.tags[node], classes_of(index, node)
-    if not (is_likely or tag in _ITEM_TAGS or (classes and tag not in _CELLS) or _is_heading(tag)):
-        return None
+    """Where the record ends, if there are more like it beside it, within it or in other lists."""
+    tag, classes, parent = index.tags[node], classes_of(index, node), index.parent[node]
     route, markup = _spine(index, node, key)[1:], markup_of(index, node)
-    siblings = [n for n in index.children(index.parent[node]) if index.tags[n] == tag and n != node]
-    siblings += [n for n in index.children(node) if classes and classes_of(index, n) == classes]
-    for sibling in sorted(siblings, key=lambda n: (n < node, abs(n - node)))[:8]:
-        alike = resemblance(markup, markup_of(index, sibling)) >= (0.4 if is_likely else 0.7)
-        if alike and _counterpart(index, sibling, route) is not None:
-            return sibling if sibling > node else index.end[index.parent[node]]
+    others = [n for n in index.children(parent) if index.tags[n] == tag and n != node]
+    others = sorted(others, key=lambda n: (n < node, abs(n - node)))[:8]
+    if classes:
+        nested = index.by_tag[tag] if tag in ("tr", "li") else index.children(node)
+        others += islice((n for n in nested if n != node and classes_of(index, n) == classes), 2)
+    for other in others:
+        alike = resemblance(markup, markup_of(index, other)) >= (0.4 if is_likely else 0.7)
+        if alike and _counterpart(index, other, route) is not None:
+            return other if node < other < index.end[parent] else index.end[parent]
     return None
 
 
@@ -199,7 +225,7 @@ class _Search:
                 continue
             theirs = classes_of(index, node)
             is_other_row = self.label and self._first_cell(node, found) != self.label
-            if is_other_row or _SET_APART(" ".join(theirs - self.classes)):
+            if is_other_row or SET_APART(" ".join(theirs - self.classes)):
                 continue
             strain += bool(classes) and classes.isdisjoint(theirs)
             markup = markup_of(index, node)
@@ -236,12 +262,12 @@ class _Search:
         ours, theirs = (self._looks(_spine(index, fork, node)[1:]) for node in (model, parent))
         record = self._looks(self.starts[:1])[0]
         if record[1] or record[0] in _ITEM_TAGS:
-            nested = [look for look in theirs if look != record]
-            if len(nested) < len(theirs) and nested == [look for look in ours if look != record]:
+            plain = [[look for look in looks if look != record] for looks in (ours, theirs)]
+            if plain[0] == plain[1] and record in ours + theirs:
                 return 0
         outside = not index.holds(self.container, fork)
         names = [frozenset().union(*(look[1] for look in looks)) for looks in (ours, theirs)]
-        if _SET_APART(" ".join(names[1] - names[0])):
+        if SET_APART(" ".join(names[1] - names[0])):
             return _NEVER
         if outside and (header := self._header(model)) and (other := self._header(parent)):
             return 0.5 if header == other else _NEVER

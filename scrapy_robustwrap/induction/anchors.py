@@ -14,7 +14,6 @@ from scrapy_robustwrap.page.index import TEXT
 from scrapy_robustwrap.page.names import is_stable_name, is_styling, stable_classes, stem_of
 
 LONGEST_LABEL = 48
-_LABEL_REACH = 3  # texts from a label to its value
 _NAMING_ATTRIBUTES = frozenset(
     {"id", "itemprop", "property", "name", "itemtype", "rel", "role", "slot", "headers", "for"}
 )
@@ -25,6 +24,7 @@ _NAMING_DATA = re.compile(
 _LABEL_TAGS = frozenset({"th", "dt", "label", "legend", "caption"})
 _HEADING_TAGS = frozenset({"h2", "h3", "h4", "h5", "h6", "b", "strong"})
 _LETTER = re.compile(r"[^\W\d_]").search
+_WORD = re.compile(r"\w").search
 _DIGITS = re.compile(r"\d")
 
 
@@ -115,12 +115,13 @@ class Anchors:
             return index.tags[index.parent[text_node]] in _HEADING_TAGS and text.count(" ") < 3
         return recurs
 
-    def label(self, index: Index, node: int, before: int) -> Predicate | None:
-        """A predicate on the label that the node starts with, if that stands before ``before``."""
+    def label(self, index: Index, node: int, before: int, reach: int = 0) -> Predicate | None:
+        """A predicate on the node's opening label, if at most ``reach`` texts part it from ``before``."""
         first = next(texts_in(index, node, min(before, index.end[node])), None)
         if first is None or index.tags[node] in ("html", "body") or not self.is_label(index, first):
             return None
-        if before < len(index.tags) and any(islice(texts_in(index, first, before), _LABEL_REACH, None)):
+        between = texts_in(index, first + 1, before if before < len(index.tags) else 0)
+        if any(islice((n for n in between if _WORD(index.nodes[n])), reach, None)):
             return None
         text = normalize_space(index.nodes[first])
         whole = next(texts_in(index, first + 1, index.end[node]), None) is None

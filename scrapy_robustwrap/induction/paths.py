@@ -7,7 +7,7 @@ ancestors serve as anchors; and a few representative targets stand for a long li
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -60,6 +60,12 @@ class _Path(NamedTuple):
     score: float
     steps: tuple[Step, ...]
     anchors: frozenset[Predicate | str]
+
+    @property
+    def family(self) -> Hashable:
+        """Paths of one family break together. Counting from the end is another bet than from the start."""
+        last = self.steps[-1].predicates[-1:] if self.steps else ()
+        return self.anchors, any(isinstance(one, Position) and one.from_end for one in last)
 
     def then(self, tail: _Path) -> _Path:
         total = self.score + tail.score * DECAY ** len(self.steps)
@@ -120,6 +126,7 @@ class _Inducer:
         self.walk = Evaluator.of(sample.page).walk
         self.targets = mask_of(sample.targets)
         self.unwanted = ~(sample.tolerated | self.targets)
+        self._labels: dict[int, Predicate | None] = {}
         self._tables: dict[tuple[int, int], list[_Path]] = {}
 
     def induce(self) -> list[_Path]:
@@ -203,13 +210,16 @@ class _Inducer:
         index = self.index
         if self.describe.names(index, node) or anchors((Step("child", index.tags[node]),)):
             return True
-        near = (node, *self._before(node))
-        return any(self.describe.label(index, one, self._first_after(one)) for one in near)
+        return any(map(self._label, (node, *self._before(node))))
 
-    def _first_after(self, node: int) -> int:
-        """The first target after the start of a node."""
-        later = self.targets >> node
-        return node + (later & -later).bit_length() - 1
+    def _label(self, node: int) -> Predicate | None:
+        """The node's label, if it is that of the next target and not of something in between."""
+        if node not in self._labels:
+            later = self.targets >> node
+            target = node + (later & -later).bit_length() - 1
+            reach = 2 if len(self.sample.targets) > 2 else 0  # a heading may have a line under it
+            self._labels[node] = self.describe.label(self.index, node, target, reach)
+        return self._labels[node]
 
     def _before(self, node: int) -> list[int]:
         """The nearest earlier siblings that are not blank and hold no target."""
@@ -229,7 +239,7 @@ class _Inducer:
         """Algorithm 1: one step to the anchor, or a step to a sibling and a sideways check."""
         yield from self._step_patterns(node, anchor, "descendant", target)
         for distance, sibling in enumerate(self._before(anchor)):
-            label = self.describe.label(self.index, sibling, self._first_after(sibling))
+            label = self._label(sibling)
             names = self.describe.names(self.index, sibling)[:1] if distance == 0 else []
             if anchor != target and not label:
                 continue
@@ -253,7 +263,7 @@ class _Inducer:
             labels = [self.describe.label(index, node, len(index.tags))]
             labels = [labels[0] or self.describe.inline_label(index, node)]
         elif target > node:
-            labels = [self.describe.label(index, node, self._first_after(node))]
+            labels = [self._label(node)]
         patterns = [(), *((predicate,) for predicate in (*labels, *names) if predicate)]
         axes: list[Axis] = [axis]
         if axis == "descendant" and index.parent[node] == origin:
@@ -272,7 +282,8 @@ class _Inducer:
         sideways = step.axis in ("following-sibling", "preceding-sibling", "ancestor")
         plural = self.sample.plural or len(self.sample.targets) > 1
         if sideways:
-            if plural and step.axis != "ancestor":
+            is_bounded = origin == self.sample.context != 0
+            if (plural or is_bounded) and step.axis != "ancestor":
                 yield step
         elif found == 1 << node:
             yield step
@@ -285,8 +296,8 @@ class _Inducer:
             earlier, later = later, earlier
         if earlier < (_FARTHEST_POSITION if step.axis != "descendant" else 4) or step.axis == "child":
             yield Step(step.axis, step.test, (*step.predicates, Position(earlier + 1)))
-        if later == 0 and earlier and not sideways:
-            yield Step(step.axis, step.test, (*step.predicates, Position(0, from_end=True)))
+        if not sideways and (later == 0 < earlier or (later == 1 and is_target)):
+            yield Step(step.axis, step.test, (*step.predicates, Position(later, from_end=True)))
 
     def _accuracy(self, path: _Path, origin: int, targets: int) -> float:
         found = self.walk(path.steps, 1 << origin)
@@ -297,11 +308,11 @@ class _Inducer:
 
     def _rank(self, paths: list[_Path], origin: int, targets: int, size: int) -> list[_Path]:
         """The best paths by F0.5 and then score, one for each set of anchors."""
-        table: dict[frozenset[Predicate | str], tuple[float, _Path]] = {}
+        table: dict[Hashable, tuple[float, _Path]] = {}
         exact: list[frozenset[Predicate | str]] = []
         paths.sort(key=lambda path: path.score)
         for path in paths:
-            known = table.get(path.anchors)
+            known = table.get(family := path.family)
             if known and known[0] == 1:
                 continue
             # Of the paths that only add anchors to an exact one, a few are enough.
@@ -309,7 +320,7 @@ class _Inducer:
                 continue
             accuracy = self._accuracy(path, origin, targets)
             if accuracy and (known is None or accuracy > known[0]):
-                table[path.anchors] = accuracy, path
+                table[family] = accuracy, path
                 if accuracy == 1:
                     exact.append(path.anchors)
                     if len(exact) == size:

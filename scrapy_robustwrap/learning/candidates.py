@@ -33,6 +33,7 @@ class Candidate:
     leans_on: frozenset[Any] = frozenset()
     query: Query | None = None
     is_labelled: bool = False
+    breadth: int = 0  # levels from its last anchor down to the value
     nodes: list[list[int]] = field(default_factory=list)  # for each scope, as are the next two
     texts: list[list[str]] = field(default_factory=list)
     values: list[list[Any]] = field(default_factory=list)
@@ -108,7 +109,18 @@ def _of_query(
     prior = bonus + 0.45 * is_labelled - 0.4 * weak - 0.2 * len(positions) - 0.3 * (max(positions, default=0) > 1) - 0.2 * styled
     prior -= min(ranked.score % 1000 / 500, 0.6) + 0.5 * (kind.multiple and bool(positions))
     locator = replace(base, query=str(ranked.query), weak=weak)
-    return Candidate(locator, places, prior, leans_on, ranked.query, is_labelled)
+    breadth = 0 if is_labelled or base.column else _breadth(ranked.query, places[0])
+    prior -= 0.08 * min(breadth, 5)
+    return Candidate(locator, places, prior, leans_on, ranked.query, is_labelled, breadth)
+
+
+def _breadth(query: Query, place: Place) -> int:
+    index, steps = place.scope.page.index, query.steps
+    while steps and not anchors(steps[-1:]):
+        steps = steps[:-1]
+    named = Evaluator.of(index).evaluate(query._replace(steps=steps), place.scope.node)
+    spine = (place.targets[0], *index.ancestors(place.targets[0]))
+    return next((level for level, node in enumerate(spine) if named >> node & 1), 0)
 
 
 def tables_of(page: Page) -> Tables:

@@ -55,7 +55,7 @@ def learn_fields(
 def _untangle(ranked: dict[str, list[Candidate]]) -> None:
     """One spot holds one field: the field that is surer of it keeps it."""
     taken: set[Hashable] = set()
-    for candidates in sorted(ranked.values(), key=lambda found: -found[0].prior):
+    for candidates in sorted(ranked.values(), key=lambda found: -found[0].score):
         for one in candidates if taken else ():
             spots = _spots(one)
             if shared := len(spots & taken):
@@ -175,11 +175,15 @@ class _Seating:
     def seat(self) -> list[tuple[Candidate, Locator]]:
         leader = self.leader
         voters, spares = [(leader, replace(leader.locator, weak=False))], []
+        witnesses: list[tuple[Candidate, Locator]] = []
         filled = [bool(found) for found in leader.values]
         for one in self.rest:
             seated = [other for other, _ in voters + spares]
             if any(one.locator == other.locator for other in seated):
                 continue
+            # Where the value is absent, a broader query finds something else in the same box.
+            if one.breadth > leader.breadth:
+                one.locator = replace(one.locator, weak=True)
             pairs = [pair for pair in zip(leader.values, one.values, strict=True) if all(pair)]
             agreeing = [str(ours) for ours, theirs in pairs if agree(ours, theirs)]
             extra = [n for n, found in enumerate(one.values) if found and not filled[n]]
@@ -190,18 +194,24 @@ class _Seating:
             elif len(agreeing) == len(pairs) and all(self._is_independent(one, o) for o in seated):
                 is_proven = len(set(agreeing)) > 1 or _where(one) == _where(leader)
                 is_steady = len(pairs) == sum(map(bool, leader.values))
-                if is_proven and is_steady and len(voters) < _VOTERS:
+                if one.locator.weak:
+                    witnesses += [(one, one.locator)] * (is_proven and is_steady)
+                elif is_proven and is_steady and len(voters) < _VOTERS:
                     voters.append((one, one.locator))
                 elif len(spares) < _SPARES and self._is_credible(one):
                     spares.append((one, replace(one.locator, spare=True)))
-        return sorted(voters, key=lambda pair: pair[1].weak) + spares
+        return voters + witnesses[: len(voters) < _VOTERS] + spares
 
     def _fills_in(self, one: Candidate, extra: list[int], is_consistent: bool) -> bool:
         """Whether what it reads where the others are silent is the field, in other markup."""
         judge = self.judge
         matches = dict(zip(judge.seeded, judge.matches(one), strict=True))
+        if one.breadth > self.leader.breadth and all(n not in matches for n in extra):
+            return False
         if any(n in judge.lacking or matches.get(n, 1) < _LEAST_AGREEMENT for n in extra):
             return False
+        if not self.leader.places[0].scope.seed or all(len(judge.scopes[n].seed or ()) == 1 < len(self.leader.places[0].scope.seed) for n in extra):
+            return False  # a key with nothing else may be a false seed
         unseeded = [judge.quality(one, n) for n in extra if n not in matches]
         if len(unseeded) < len(extra):
             return sum(unseeded) >= 0.2 * len(unseeded) and (not one.locator.weak or not unseeded or min(unseeded) > 0.6)
@@ -214,8 +224,6 @@ class _Seating:
 
     @staticmethod
     def _is_independent(one: Candidate, other: Candidate) -> bool:
-        if one.locator.weak and other.locator.weak:
-            return False
         words, other_words = (
             {word for test in c.leans_on for word in str(getattr(test, "text", test)).split()}
             for c in (one, other)

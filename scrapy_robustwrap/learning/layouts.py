@@ -16,7 +16,9 @@ from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.matching import Finder
 from scrapy_robustwrap.matching.folding import fold_value
 from scrapy_robustwrap.page import Index, Page, resemblance
-from scrapy_robustwrap.wrapper import Field, Layout, Record, Shape, Wrapper
+from scrapy_robustwrap.wrapper import Field, Layout, Reading, Record, Shape, Wrapper
+from scrapy_robustwrap.wrapper.extraction import read_shape
+from scrapy_robustwrap.wrapper.locating import Scopes, find_records
 
 _OTHER_PAGES = 8
 _SEEDED_SCOPES = 12
@@ -107,7 +109,22 @@ class LayoutLearner:
         abroad = [scope for scopes in elsewhere for scope in scopes]
         scopes = seeded + spread(unseeded, _OTHER_SCOPES // 2) + spread(abroad, _OTHER_SCOPES // 2)
         shape = self._shape(scopes, Anchors(is_data, _recurs_in_records(scopes), in_list=True))
-        return replace(shape, records=records)
+        return self._without_lesser_rows(replace(shape, records=records), listings[0])
+
+    def _without_lesser_rows(self, shape: Shape, listing: Listing) -> Shape:
+        """Where the query also selects headings or footers, ask for more fields than those have."""
+        if not shape.records or not shape.fields:
+            return shape
+        page, index = listing.page, listing.page.index
+        peers = {index.nodes[scope.node] for scope in listing.scopes}
+        rows = find_records(page, shape.records[0])
+        if listing.locator or peers.issuperset(rows):
+            return shape
+        wrapper = Wrapper(self.key, True, self.fields, (Layout((shape,), locale=page.locale),))
+        read = read_shape(wrapper, shape, Scopes(page, rows), Reading(wrapper.layouts[0]))
+        usual = min((len(record) for row, record in read if row in peers), default=0)
+        lesser = [len(record) for row, record in read if row not in peers and len(record) < usual]
+        return replace(shape, least=min(lesser) + 1) if lesser else shape
 
     def _shape(self, scopes: list[Scope], describe: Anchors) -> Shape:
         locators = {}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from scrapy_robustwrap.alignment import Known, Peers, cluster_nodes, find_peers, markup_of
+from scrapy_robustwrap.alignment.clusters import form_of
+from scrapy_robustwrap.alignment.peers import SET_APART
 from scrapy_robustwrap.dsxpath import Position, Query, Step, anchors
 from scrapy_robustwrap.induction import Anchors, Evaluator, Sample, induce_queries
 from scrapy_robustwrap.induction.paths import f_half
@@ -14,7 +16,8 @@ from scrapy_robustwrap.learning.places import Place, hits_of, typed_value
 from scrapy_robustwrap.learning.priors import prior
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.matching import Finder, Hit, likeness
-from scrapy_robustwrap.page import Page, mask_of, members, resemblance
+from scrapy_robustwrap.page import Index, Page, mask_of, members, resemblance
+from scrapy_robustwrap.page.names import classes_of
 from scrapy_robustwrap.wrapper import Field, Locator, Record
 from scrapy_robustwrap.wrapper.locating import find_records, node_text
 
@@ -83,6 +86,7 @@ def _listings(
     for cluster in clusters:
         if len(cluster) >= largest / 2:
             known = [_known(page, seed, hit, fields, key) for seed, hit in cluster]
+            cluster, known = _without_strays(page.index, cluster, known)
             near = sum(_nearness(one) for one in known)
             worth = sum(prior(Place(Scope(page), h, (h.node,)), key, fields[key].kind) for _, h in cluster[:3])
             rated.append((len(cluster) + near + 0.1 * worth, cluster, known, worth))
@@ -95,6 +99,22 @@ def _listings(
         if tuple(peers.records) not in seen:
             seen.add(tuple(peers.records))
             yield _listing(page, peers, [seed for seed, _ in cluster], known, worth)
+
+
+def _without_strays(
+    index: Index, cluster: list[tuple[Record, Hit]], known: list[Known]
+) -> tuple[list[tuple[Record, Hit]], list[Known]]:
+    """Drop the keys that only come close to the usual path, unless other values vouch for them."""
+    forms = [form_of(index, one.key) for one in known]
+    counts = Counter(forms)
+    vouched = {form for form, one in zip(forms, known, strict=True) if any(one.fields)}
+    most = max(counts.values())
+    kept = [
+        number
+        for number, form in enumerate(forms)
+        if form in vouched or (not vouched and (counts[form] > most / 2 or most == 1))
+    ]
+    return [cluster[n] for n in kept], [known[n] for n in kept]
 
 
 def _known(page: Page, seed: Record, hit: Hit, fields: dict[str, Field], key: str) -> Known:
@@ -176,6 +196,7 @@ def record_locators(
     if not ranked or ranked[0][1] < 1:
         ranked += _by_way_of_keys(listings[0], samples, describe)
     models = list({markup_of(s.page.index, s.node) for one in listings for s in spread(one.scopes, 12)})
+    known_names = frozenset().union(*models)
     fits: dict[tuple[int, int], float] = {}
 
     def elsewhere(query: Query, number: int) -> float:
@@ -187,7 +208,8 @@ def record_locators(
             if (number, node) not in fits:
                 markup = markup_of(index, node)
                 alike = max(resemblance(markup, model) for model in models)
-                fits[number, node] = max(-0.5, min(1.0, 4 * (alike - 0.55)))
+                is_apart = SET_APART(" ".join(classes_of(index, node) - known_names))
+                fits[number, node] = -1 if is_apart else max(-0.5, min(1.0, 4 * (alike - 0.5)))
         return sum(fits[number, node] for node in sample) * len(nodes) / (len(sample) or 1)
 
     yields = [[elsewhere(query, n) for n in range(len(others))] for query, _, _ in ranked]

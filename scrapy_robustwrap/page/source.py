@@ -28,6 +28,7 @@ _PLAIN_RELATIVE = re.compile(r"[\w%~-][^:]*").fullmatch
 _IDS = etree.XPath("//@id", smart_strings=False)
 _CLASSES = etree.XPath("//@class", smart_strings=False)
 _HAS_DIGIT = re.compile(r"\d").search
+_DEFAULT_PORT = re.compile(r"^(?:(http://[^/]*):80|(https://[^/]*):443)(?=/|$)")
 _PLAIN_KEYS = ("name", "text", "url")
 _MOST_FAILED_DECODES = 50
 _decode = json.JSONDecoder(strict=False, parse_float=str, parse_int=str).raw_decode
@@ -165,11 +166,11 @@ class Source:
 
     @cached_property
     def base_url(self) -> str:
-        for base in self.root.iter("base"):
-            if href := base.get("href", "").strip():
-                with suppress(ValueError):
-                    return str(urljoin(self.url, href))
-        return self.url
+        url = self.url
+        if href := next(filter(None, (base.get("href") for base in self.root.iter("base"))), None):
+            with suppress(ValueError):
+                url = urljoin(url, href.strip())
+        return _DEFAULT_PORT.sub(r"\1\2", url)
 
     @cached_property
     def _origin_and_folder(self) -> tuple[str, str]:

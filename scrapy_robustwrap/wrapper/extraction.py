@@ -133,7 +133,7 @@ class _Vote:
         return [first, *middle, last]
 
 
-def _read_shape(
+def read_shape(
     wrapper: Wrapper, shape: Shape, scopes: Scopes, reading: Reading
 ) -> list[tuple[Any, Record]]:
     if len(scopes.records) > MAX_RECORDS:
@@ -159,12 +159,12 @@ def read_layout(wrapper: Wrapper, layout: Layout, page: Source) -> Reading:
     found: list[tuple[Any, Record]] = []
     for shape in layout.shapes:
         if not shape.records:
-            found += _read_shape(wrapper, shape, Scopes(page, [page.root]), reading)
+            found += read_shape(wrapper, shape, Scopes(page, [page.root]), reading)
         for locator in shape.records:
             records = find_records(page, locator)
             if found:
                 records = _apart_from([scope for scope, _ in found], records)
-            if records and (rows := _read_shape(wrapper, shape, Scopes(page, records), reading)):
+            if records and (rows := read_shape(wrapper, shape, Scopes(page, records), reading)):
                 found += rows
                 if locator is not shape.records[0]:
                     reading.silent.add(wrapper.key)

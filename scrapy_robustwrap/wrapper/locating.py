@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from lxml import etree
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _CLASS_TEST = re.compile(
     r"""("[^"]*"|'[^']*')|\[contains\(concat\(" ", normalize-space\(@class\), " "\), " ([\w-]+) "\)\]"""
 )
+_OPEN_SIDEWAYS = re.compile(r"^([a-z]+-sibling::\w+)(?=/|$)")
 
 
 @lru_cache(maxsize=4096)
@@ -25,6 +27,12 @@ def compiled(query: str, smart: bool = False) -> Any:
     # libxml2 builds the padded class list for every node, unless a cheap test comes first.
     faster = _CLASS_TEST.sub(lambda m: m[1] or f'[contains(@class, "{m[2]}")]{m[0]}', query)
     return etree.XPath(faster, smart_strings=smart, regexp=False)
+
+
+@lru_cache(maxsize=256)
+def _within_run(query: str) -> str:
+    """A sideways query that stops early; else each record would search all later ones."""
+    return _OPEN_SIDEWAYS.sub(r"\1[position() <= $run]", query)
 
 
 def node_text(node: Any, attributes: tuple[str, ...], is_link: bool) -> str:
@@ -77,9 +85,17 @@ class Scopes:
         return set(self.records)
 
     @cached_property
+    def _longest_run(self) -> int:
+        longest = 0
+        for parent in {record.getparent() for record in self.records}:
+            starts = [number for number, child in enumerate(parent) if child in self._starts]
+            longest = max(longest, *(b - a for a, b in pairwise([0, *starts, len(parent)])))
+        return longest
+
+    @cached_property
     def _nested(self) -> dict[Any, Any]:
         """Each record that holds the next one, as after an unclosed tag, and that next one."""
-        pairs = zip(self.records, self.records[1:], strict=False)
+        pairs = pairwise(self.records)
         return {
             outer: inner
             for outer, inner in pairs
@@ -101,7 +117,8 @@ class Scopes:
             cell = table.cell(scope, locator.column) if table else None
             nodes = [] if cell is None else [cell] if query == "." else compiled(query)(cell)
         elif locator.bounded:
-            nodes = [n for n in compiled(query, True)(scope) if self._is_before_next(scope, n)]
+            near = compiled(_within_run(query), True)(scope, run=self._longest_run)
+            nodes = [node for node in near if self._is_before_next(scope, node)]
         elif scope in self._nested:
             inner = self._nested[scope]
             nodes = [n for n in compiled(query, True)(scope) if not _is_within(n, inner)]

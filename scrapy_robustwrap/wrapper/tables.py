@@ -63,8 +63,8 @@ class Table:
         cells, column = self.rows.get(row, ()), self.columns.get(header)
         if column is None or column >= len(cells):
             return None
-        # A cell that began in an earlier column belongs to that one.
-        return None if column and cells[column - 1] is cells[column] else cells[column]
+        # A cell that began in an earlier column belongs to that one; one as wide as the table, to none.
+        return None if cells[column - 1] is cells[column] else cells[column]
 
     def header(self, row: Any, cell: Any) -> str:
         return next((name for name in self.columns if self.cell(row, name) is cell), "")
