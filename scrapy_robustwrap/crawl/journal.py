@@ -72,8 +72,9 @@ class Journal:
         self.health.failed.update(fields)
 
     def note_mended(self, evidence: Mapping[str, Evidence]) -> None:
+        """Note a new version. What it cannot read either will be noted again."""
         self.mended.update(evidence)
-        for field in evidence:
+        for field in self.broken:
             self.health.failed.pop(field, None)
 
     def count(self, verdict: Verdict) -> None:

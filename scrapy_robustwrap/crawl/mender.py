@@ -78,10 +78,9 @@ class Mender:
 
     def passed(self, visit: Visit, verdict: Verdict) -> None:
         if verdict.status in _DAMAGED:
+            self._journal.note_break(verdict.doubts, verdict.url)
             if self._may_repair:
                 self._services.spares.keep(self, visit.response)
-            elif verdict.suspect:
-                self._journal.note_break(verdict.doubts, verdict.url)
         elif not verdict.worn:
             self._worn_in_a_row = 0
         elif self._may_renew and self._renewal_back_off.is_due():
@@ -131,9 +130,9 @@ class Mender:
             repaired = dict.fromkeys(result.mended, "its repair is not in use")
             self._journal.note_break(repaired | failed, url)
         in_use = result.wrapper is None or await self._offer(result, evidence, pages)
+        self._journal.health.failed.update(failed)
         if failed.keys() - self._reported:
             self._reported.update(failed)
-            self._journal.health.failed.update(failed)
             reasons = "; ".join(by_reason(failed))
             message = f"could not repair {', '.join(failed)} on {url} ({reasons})"
             self._journal.announce(events.NOT_REPAIRED, message, failed=failed, url=url)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from itemadapter import ItemAdapter, is_item
 from scrapy import Request, signals
+from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.request import request_from_dict
 
 if TYPE_CHECKING:
@@ -69,9 +70,8 @@ class Revisits:
 
     def has_room_for(self, request: Request) -> bool:
         revisits, _ = request.meta.get(_META, (0, []))
-        return (
-            request.method == "GET" and revisits < MAX_REVISITS and len(self._waiting) < MAX_WAITING
-        )
+        can_repeat = request.method == "GET" and request.callback is not NO_CALLBACK
+        return can_repeat and revisits < MAX_REVISITS and len(self._waiting) < MAX_WAITING
 
     def add(self, request: Request, outputs: Outputs, wanted: Mapping[WrapperId, int]) -> None:
         """Request the page again when a wanted wrapper has had more ``chances`` than given."""

@@ -13,7 +13,6 @@ from scrapy_robustwrap.crawl import events
 from scrapy_robustwrap.crawl.summary import command_for
 from scrapy_robustwrap.healing import Memory, judge
 from scrapy_robustwrap.store import Cause, Current, Evidence, Outcome, Sample, Store, samples_of
-from scrapy_robustwrap.store.ledger import changed_fields
 
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator, Mapping, Sequence
@@ -202,13 +201,12 @@ class StoredWrapper:
             return
         if previous and version.number > (self.number or 0):  # not so after a rollback
             memory.merge(self.memory)
+            taken = Evidence(f"version {version.number} was taken up from the store")
+            waiting = sorted(journal.broken & journal.health.failed.keys())
+            journal.note_mended(dict.fromkeys(waiting, taken))
         is_news = journal.health.version != version.number  # or the keeper was only reopened
         self.memory = memory
         self._go_on_with(current)
-        if previous:
-            taken = Evidence(f"version {version.number} was taken up from the store")
-            mended = changed_fields(previous, version.wrapper) & journal.health.failed.keys()
-            journal.note_mended(dict.fromkeys(sorted(mended), taken))
         if is_news:
             message = f"loaded version {version.number}"
             journal.announce(events.LOADED, message, wrapper=version.wrapper)

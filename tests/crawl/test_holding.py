@@ -10,7 +10,7 @@ import scrapy
 
 from example_project.shop import Shop
 from scrapy_robustwrap import extracts
-from scrapy_robustwrap.crawl import keepers
+from scrapy_robustwrap.crawl import keepers, mender
 from tests.crawl.bookshop import (
     FIFO,
     ONE_AT_A_TIME,
@@ -160,6 +160,20 @@ def test_pages_that_wait_for_their_seed_survive_a_jobdir_resume(fresh):
     assert fresh.crawl(Chain, {"JOBDIR": "job", "CLOSESPIDER_PAGECOUNT": 2}).items == []
     resumed = fresh.crawl(Chain, {"JOBDIR": "job"})
     assert by_title(resumed.items) == records_of(fresh.books, "title", "price")
+
+
+def test_an_error_of_ours_costs_only_the_pages_that_needed_the_work(learned, monkeypatch):
+    def faulty(*arguments, **options):
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(mender, "repair", faulty)
+    modern = Shop(design="modern")
+    learned.edit(lambda path, html: modern.page(path) if int(path[6:]) > 20 else html)
+    result = learned.crawl(PagesSpider, ENDLESS)
+    assert by_title(result.items) == records_of(learned.books[:20])
+    assert result.stat("errors") > 0
+    assert result.stat("withheld_pages") == 8
+    assert "spider_exceptions/count" not in result.stats
 
 
 class DomainsSpider(scrapy.Spider):
