@@ -76,12 +76,14 @@ def find_peers(index: Index, known: Sequence[Known], fit: Callable[[int], float]
 
 
 def _levelled(index: Index, starts: list[int], keys: list[int]) -> list[int]:
-    """Of known records with one path, each starts at the level where most do."""
+    """Of known records with one path, all start at the lowest level where a good share do."""
     spines = [[key, *index.ancestors(key)] for key in keys]
     paths = [tuple(index.tags[node] for node in spine) for spine in spines]
     levels = [spine.index(start) for spine, start in zip(spines, starts, strict=True)]
     votes = Counter(zip(paths, levels, strict=True))
-    usual = {path: level for path, level in sorted(votes, key=lambda one: (votes[one], -one[1]))}
+    sizes = Counter(paths)
+    ranked = sorted(votes, key=lambda one: (4 * votes[one] > sizes[one[0]], -one[1]))
+    usual = dict(ranked)
     return [spine[usual[path]] for spine, path in zip(spines, paths, strict=True)]
 
 
@@ -154,6 +156,8 @@ def _record_of(index: Index, known: Known, keys: Sequence[int]) -> int:
         if whole is None and inside == len(fields) and is_spread:
             whole = node
         is_likely = whole is not None or (bool(others) and node == levels[-1])
+        if index.tags[node] in _CELLS and header_of(index, index.parent[index.parent[node]]):
+            continue  # under a header, a cell is a field
         following = _next_alike(index, node, known.key, is_likely)
         in_run = sum(any(node <= n < (following or 0) for n in nodes) for nodes in fields)
         is_run = is_spread and in_run == len(fields) and index.tags[node] not in _CELLS
@@ -164,6 +168,15 @@ def _record_of(index: Index, known: Known, keys: Sequence[int]) -> int:
     if others and levels:
         return levels[-1] if whole is None or levels[-1] in repeating else whole
     return repeating[0] if repeating else whole or (levels or [index.parent[known.key]])[0]
+
+
+def header_of(index: Index, holder: int) -> str:
+    """The header row of the table whose rows are children of ``holder``."""
+    table = holder if index.tags[holder] == "table" else max(index.parent[holder], 0)
+    nodes = range(table, min(index.end[table], table + 200)) if index.tags[table] == "table" else ()
+    first = next((node for node in nodes if index.tags[node] == "th"), 0)
+    is_row = first and all(index.tags[n] != "td" for n in index.children(index.parent[first]))
+    return index.text(index.parent[first]) if is_row else ""
 
 
 def _is_item(index: Index, node: int) -> bool:
@@ -245,14 +258,6 @@ class _Search:
         is_pair = len(cells) == 2 and index.text(cells[1]) == index.text(key)
         return index.text(cells[0]) if is_pair else ""
 
-    def _header(self, parent: int) -> str:
-        index = self.index
-        table = parent if index.tags[parent] == "table" else index.parent[parent]
-        if index.tags[table] != "table":
-            return ""
-        cells = (n for n in range(table, min(index.end[table], table + 200)) if index.tags[n] == "th")
-        return index.text(index.parent[first]) if (first := next(cells, 0)) else ""
-
     def _strain(self, parent: int, model: int) -> float:
         """How unlike the known records' surroundings those of a parent's children are."""
         index = self.index
@@ -269,7 +274,7 @@ class _Search:
         names = [frozenset().union(*(look[1] for look in looks)) for looks in (ours, theirs)]
         if SET_APART(" ".join(names[1] - names[0])):
             return _NEVER
-        if outside and (header := self._header(model)) and (other := self._header(parent)):
+        if outside and (header := header_of(index, model)) and (other := header_of(index, parent)):
             return 0.5 if header == other else _NEVER
         if len(ours) != len(theirs) or any(a[0] != b[0] for a, b in zip(ours, theirs, strict=True)):
             edits = Levenshtein.distance([look[:2] for look in ours], [x[:2] for x in theirs])

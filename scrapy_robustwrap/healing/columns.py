@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from scrapy_robustwrap.alignment.clusters import position_of
 from scrapy_robustwrap.induction.anchors import looks_like_label
@@ -17,6 +17,8 @@ from scrapy_robustwrap.page import Index
 from scrapy_robustwrap.page.index import TEXT
 from scrapy_robustwrap.page.names import stable_classes
 from scrapy_robustwrap.page.source import INLINE_TAGS, UNSEEN_TAGS, types_of, without_markup
+from scrapy_robustwrap.wrapper import Cut
+from scrapy_robustwrap.wrapper.refining import apply_cut
 
 _LINKS = {"a": "href", "img": "src", "link": "href"}
 _NO_DATA = UNSEEN_TAGS | {"option", "button", "noscript", "svg", "title"}
@@ -31,6 +33,16 @@ class Column:
     node: int  # its first node in that scope, or -1 in JSON-LD
     keys: str = ""
     cells: dict[Scope, list[str]] = field(default_factory=lambda: defaultdict(list))
+    is_part: bool = False
+
+    def cut(self, cut: Cut) -> Column | None:
+        """The column of the parts that a cut keeps, if most texts have more than that part."""
+        cells = {
+            scope: parts
+            for scope, texts in self.cells.items()
+            if (parts := [p for t in texts if len(t) < 300 and (p := apply_cut(cut, t)) and p != t])
+        }
+        return replace(self, cells=cells, is_part=True) if 2 * len(cells) > len(self.cells) else None
 
     @property
     def label(self) -> str:

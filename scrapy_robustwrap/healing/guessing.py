@@ -13,14 +13,15 @@ from scrapy_robustwrap.healing.profile import Profile
 from scrapy_robustwrap.learning.priors import field_stems, is_aside, is_struck, stems
 from scrapy_robustwrap.learning.records import find_listing, spread
 from scrapy_robustwrap.learning.scope import Scope
+from scrapy_robustwrap.matching.likeness import closeness
 from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.values import all_conventions, mentions, read
-from scrapy_robustwrap.wrapper import Field, Wrapper
+from scrapy_robustwrap.wrapper import Cut, Field, Wrapper
 from scrapy_robustwrap.wrapper.extraction import agree
 
 ENOUGH = 1.0
 _MARGIN = 0.15
-_LISTS_TRIED = 4
+_LISTS_TRIED = 6
 _GENERIC = frozenset({"conte", "text", "item", "field", "value", "wrapp", "conta", "inner", "main"})
 
 
@@ -58,11 +59,15 @@ class Guesser:
     def records(self, page: Page) -> tuple[list[Scope], dict[str, Guess]]:
         """The list on the page whose columns best account for the fields."""
         starts = []
-        for column in columns_of([Scope(page)]):
-            texts = next(iter(column.cells.values()))
-            for name, field in self.wrapper.fields.items():
-                profile = self.memory.profile(name)
-                if len(set(texts)) < 2 or not profile or field.multiple or column.node < 0:
+        columns = [one for one in columns_of([Scope(page)]) if len(*one.cells.values()) > 1]
+        for name, field in self.wrapper.fields.items():
+            profile = self.memory.profile(name)
+            if not profile or field.multiple:
+                continue
+            parts = [p for cut in self._cuts(name, profile) for c in columns if (p := c.cut(cut))]
+            for column in columns + (parts if field.kind == "text" else []):
+                texts = next(iter(column.cells.values()))
+                if len(set(texts)) < 2 or column.node < 0:
                     continue
                 values = [v for t in spread(list(dict.fromkeys(texts)), 3) if (v := _value(t, field, column))]
                 if values and profile.variety > 0.5:
@@ -83,7 +88,12 @@ class Guesser:
         profile, field = self.memory.profile(name), self.wrapper.fields[name]
         if profile is None:
             return []
-        guesses = (self._guess(name, field, profile, column, scopes) for column in columns)
+        columns = [column for column in columns if column.is_link == (field.kind == "url")]
+        cuts = self._cuts(name, profile) if field.kind == "text" else []
+        columns += [part for cut in cuts for column in columns if (part := column.cut(cut))]
+        guesses = [self._guess(name, field, profile, column, scopes) for column in columns]
+        if field.kind == "url" and scopes[0].node:
+            guesses = _favour_the_only_link(list(filter(None, guesses)))
         ranked = sorted(filter(None, guesses), key=lambda guess: -guess.score)[:12]
         # Places that agree, such as a heading and the page's metadata, vouch for each other.
         vouched = [
@@ -93,20 +103,28 @@ class Guesser:
         ]
         return sorted(vouched, key=lambda guess: -guess.score)
 
+    def _cuts(self, name: str, profile: Profile) -> list[Cut]:
+        """How the value may be a part of a text: as it was before, or by its shape."""
+        shapes = (shape for layout in self.wrapper.layouts for shape in layout.shapes)
+        cuts = [one.cut for shape in shapes for one in shape.fields.get(name, ())[:1] if one.cut]
+        return cuts + [Cut(shape=profile.shape)] * (len(profile.shape) > 1)
+
     def _guess(
         self, name: str, field: Field, profile: Profile, column: Column, scopes: list[Scope]
     ) -> Guess | None:
-        if column.is_link != (field.kind == "url"):
-            return None
         values: dict[Scope, Any] = {}
         for scope, texts in column.cells.items():
             found = [value for text in texts if (value := _value(text, field, column)) is not None]
             if found and (field.multiple or len(set(found)) == 1 or scope.node):
                 values[scope] = found if field.multiple else found[0]
-        if not values or (fit := profile.mean_fit(list(values.values()))) < 0.35:
+        if not values or (fit := profile.mean_fit(list(values.values()))) < 0.3:
             return None
         labels, words = self._clues[name]
         signs = {"its values' shape": 1.6 * (fit - 0.6 * profile.tightness)}
+        if column.is_link:  # a site that is rebuilt moves its files too
+            signs["its values' shape"] = 0.2 + 0.5 * signs["its values' shape"]
+        signs["being a part"] = -0.3 * column.is_part
+        signs["nearness to its old values"] = self._nearness(name, values)
         if column.label and stems(column.label) in labels:
             signs[f"the label {column.label!r}"] = 1.0
         around = column.words
@@ -121,6 +139,17 @@ class Guesser:
             signs["being the heading"] = 0.4 * (index.tags[column.node] == "h1" and "title" in around & (words | field_stems(name)))
         evidence = ", ".join(sign for sign, weight in signs.items() if weight > 0.2)
         return Guess(sum(signs.values()), values, evidence)
+
+    def _nearness(self, name: str, values: dict[Scope, Any]) -> float:
+        """For known records: is each value nearer to its own old value than to another record's?"""
+        key = self.wrapper.key
+        olds = {scope: self.memory.with_key((scope.seed or {}).get(key)) or {} for scope in values}
+        pairs = [(values[scope], old[name]) for scope, old in olds.items() if name in old]
+        if len(pairs) < 3:
+            return 0
+        own = sum(closeness(new, old) for new, old in pairs)
+        others = sum(closeness(new, pairs[n - 1][1]) for n, (new, _) in enumerate(pairs))
+        return min(4 * max(own - others, 0) / len(pairs), 0.9)
 
     def _statistics(
         self, name: str, profile: Profile, values: dict[Scope, Any], scopes: list[Scope]
@@ -143,6 +172,17 @@ class Guesser:
                 page_size = sum(len(scope.page.index.text(max(scope.node, 1))) for scope in values)
                 signs["being the bulk of the text"] = min(2.5 * sum(map(len, items)) / (page_size or 1), 1)
         return signs
+
+
+def _favour_the_only_link(guesses: list[Guess]) -> list[Guess]:
+    """Where one link differs from record to record, it is the record's link."""
+    varying = [one for one in guesses if len(set(map(str, one.values.values()))) > max(1, 0.7 * len(one.values))]
+    most = max((len(one.values) for one in varying), default=0)
+    usual = [one for one in varying if len(one.values) > 0.6 * most]
+    if not all(_same(usual[0].values, one.values) for one in usual):
+        return guesses
+    evidence = "being the record's only link"
+    return [Guess(one.score + 0.5, one.values, evidence) if one in usual else one for one in guesses]
 
 
 def _clues(wrapper: Wrapper, name: str) -> tuple[set[frozenset[str]], frozenset[str]]:

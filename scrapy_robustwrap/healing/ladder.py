@@ -16,13 +16,17 @@ from scrapy_robustwrap.healing.verdict import CHANGED, Examination
 from scrapy_robustwrap.learning.judging import match
 from scrapy_robustwrap.learning.layouts import LayoutLearner
 from scrapy_robustwrap.learning.learner import listed_seeds, seeded_pages
-from scrapy_robustwrap.learning.records import find_listing, spread
+from scrapy_robustwrap.learning.priors import is_aside
+from scrapy_robustwrap.learning.records import Listing, find_listing, spread
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.learning.seeding import URL, presence
+from scrapy_robustwrap.page import Page
+from scrapy_robustwrap.page.source import text_of
 from scrapy_robustwrap.wrapper import Layout, Record, Wrapper, read_layout
 
 _PAGES_SEEDED = 6
 _RECORDS_SEEDED = 12
+_DIGITS = re.compile(r"\d+")
 _FORMER = re.compile(r"::(?:del|s|strike)\b|\b(?:del|s)(?:\[|$)|old|was|former|previous|regular|strike|before|original", re.I).search
 
 
@@ -45,11 +49,14 @@ class Ladder:
             for exam in exams
             for name in (*exam.doubts, *exam.hunches, *exam.reading.silent, *exam.reading.outvoted)
         }
-        if self.is_redesign:
+        self.is_restyled = self.is_redesign or all(exam.is_restyled for exam in exams)
+        self.junk = _junk_among(exams)
+        if self.is_restyled:
             self.troubled = set(wrapper.fields)
         self.layout: Layout | None = None
         self.mends: dict[str, Mend] = {}
         self.known: list[Scope] = []
+        self.sound: set[str] = set()  # their old locators read known values as well as any
 
     def climb(self, guess: bool, least_share: float) -> None:
         """``least_share`` of the usual fields must be found to take a page with no known record."""
@@ -88,7 +95,7 @@ class Ladder:
             listings = [find_listing(p, seeds, wrapper.fields, key) for p, seeds in list(listed.items())[:3]]
             best = max((one.support for one in listings if one), default=0)
             sound = [one for one in listings if one and one.support >= max(2, best / 4)]
-            return [scope for one in sound for scope in one.seeded if self._is_main_list(len(one.scopes))]
+            return [scope for one in sound for scope in one.seeded if self._is_main_list(one)]
         by_url = {record.get(URL): record for record in self.seeds + remembered[::-1]}
         scopes = [Scope(page, by_url[page.url]) for page in self.pages if page.url in by_url]
         scopes = [scope for scope in scopes if self._still_shows(scope)]
@@ -98,23 +105,29 @@ class Ladder:
             scopes += [s for s in seeded_pages(loose, wrapper.fields, key) if self._is_about(s)]
         return scopes
 
-    def _is_main_list(self, size: int) -> bool:
-        """A few known titles in a sidebar are not the list."""
-        sizes = Counter(url for url, _ in self.memory.records())
-        return size >= min(3, max(sizes.values(), default=1))
+    def _is_main_list(self, listing: Listing) -> bool:
+        """Known titles in a sidebar, or in markup that was there all along, are not the list."""
+        exam, scope = self.exams[self.pages.index(listing.page)], listing.scopes[0]
+        usual = max(Counter(url for url, _ in self.memory.records()).values(), default=1)
+        if scope.node and exam.is_hollow and exam.is_familiar and not self._is_new(exam, scope):
+            return not is_aside(listing.page.index, scope.node) and 2 * len(listing.scopes) > usual
+        return len(listing.scopes) >= min(3, usual)
+
+    @staticmethod
+    def _is_new(exam: Examination, scope: Scope) -> bool:
+        index, new = scope.page.index, exam.page.template - exam.reading.layout.template
+        nodes = (index.parent[scope.node], *range(*scope.own))
+        names = (f".{name}" for n in nodes for name in index.attribute(n, "class").split())
+        return not new.isdisjoint((*names, *(index.tags[node] for node in nodes)))
 
     def _still_shows(self, scope: Scope) -> bool:
         fields, seed = self.wrapper.fields, scope.seed or {}
-        return presence(scope.page, seed, fields, "")[0] > (0.3 if not self._is_junk(scope) else 0.7)
-
-    def _is_junk(self, scope: Scope) -> bool:
-        exam = self.exams[self.pages.index(scope.page)]
-        return exam.is_hollow and (bool(exam.cause) or (exam.is_familiar and not exam.is_renewed))
+        return presence(scope.page, seed, fields, "")[0] > (0.9 if scope.page in self.junk else 0.3)
 
     def _is_about(self, scope: Scope) -> bool:
         """Whether a page is the record's own, rather than one that mentions it."""
         share, prominence = presence(scope.page, scope.seed or {}, self.wrapper.fields, self.wrapper.key)
-        return not self._is_junk(scope) and (share >= 0.85 or (share >= 0.55 and prominence >= 1.5))
+        return scope.page not in self.junk and (share >= 0.85 or (share >= 0.55 and prominence >= 1.5))
 
     def _with_survivors(self, scopes: list[Scope], mends: dict[str, Mend]) -> list[Scope]:
         wrapper = self.wrapper
@@ -122,7 +135,7 @@ class Ladder:
         if wrapper.many:
             return scopes if scopes and self.is_redesign else self._surviving_rows(mends) or scopes
         unseeded = [Scope(page, {}) for page in self.pages if all(s.page is not page for s in scopes)]
-        scopes = (scopes + [s for s in unseeded if not self._is_junk(s)])[:_PAGES_SEEDED]
+        scopes = (scopes + [s for s in unseeded if s.page not in self.junk])[:_PAGES_SEEDED]
         for name in wanted:
             found = {s: surviving_value(wrapper, self.memory, s.page, name) for s in scopes}
             values = {scope: value for scope, value in found.items() if value is not None}
@@ -150,7 +163,7 @@ class Ladder:
 
     def _with_guesses(self, scopes: list[Scope], mends: dict[str, Mend]) -> list[Scope]:
         wanted = [name for name in self.wrapper.fields if name in self.troubled and name not in mends]
-        if not self.is_redesign:  # one page without a field is no sign that it has moved
+        if not self.is_restyled:  # one page without a field is no sign that it has moved
             wanted = [n for n in wanted if sum(n in e.doubts or n in e.hunches for e in self.exams) > 1
                       or any(n in exam.doubts for exam in self.exams)]
         guesser = Guesser(self.wrapper, self.memory)
@@ -158,9 +171,12 @@ class Ladder:
         if wanted and scopes and all(scope.data is None for scope in scopes):
             guesses = guesser.fields(scopes, wanted)
         elif wanted and self.wrapper.many:
-            pages = [exam.page for exam in self.exams if not self._is_junk(Scope(exam.page))]
+            pages = [page for page in self.pages if page not in self.junk]
             if pages:
                 scopes, guesses = guesser.records(max(pages[:4], key=lambda p: len(p.index.tags)))
+                exam = self.exams[self.pages.index(scopes[0].page)] if scopes else None
+                if exam and exam.is_familiar and not self._is_new(exam, scopes[0]) and is_aside(exam.page.index, scopes[0].node):
+                    return []
         for name, guess in guesses.items():
             _sow(name, guess.values)
             mends[name] = Mend(4, f"no known value; found by {guess.evidence}")
@@ -198,15 +214,21 @@ class Ladder:
         pages = sum(any(name in record for record in records) for records in readings.values())
         if len(readings) > 2 and pages < 2 and (counts is None or counts.presence > 0.6):
             return None
-        if mend.rung != 2:
-            return None if profile and profile.misfits(values) else mend
+        if mend.rung == 4:
+            return mend
         right, compared = self._reproduced(name, readings)
+        if mend.rung == 1:  # against several known values, a locator's say-so is not enough
+            is_refuted = compared > 1 and not right and self._is_doubted(name)
+            return None if is_refuted or (profile and profile.misfits(values)) else mend
         if not right or (profile and profile.misfits(values) and right < len(values) / 2):
             return None
         if 2 * right < compared and not (right > 2 and profile and profile.repeat_chance < 0.1):
             return None
         if self._follows_old_price(name, layout):
             return None
+        if not self._is_doubted(name):
+            was_right = self._reproduced(name, {e.page: e.records for e in self.exams})[0]
+            self.sound |= {name} if was_right >= right else set()
         return Mend(2, f"{right} of {compared} remembered values found, on {pages} of {len(readings)} pages")
 
     def _reproduced(self, name: str, readings: dict[Any, list[Record]]) -> tuple[int, int]:
@@ -224,6 +246,12 @@ class Ladder:
         right = sum(match(new.value(name), old.value(name), field) >= 0.5 for new, old in compared if new.value(name))
         return right, len(compared)
 
+    def _is_doubted(self, name: str) -> bool:
+        return any(
+            exam.is_hollow or name in exam.doubts or name in exam.reading.silent | exam.reading.outvoted
+            for exam in self.exams
+        )
+
     def _follows_old_price(self, name: str, layout: Layout) -> bool:
         """Whether the old value has only moved aside for a new one, as a price does in a sale."""
         reasons = {exam.hunches.get(name) for exam in self.exams} - {None}
@@ -234,6 +262,17 @@ class Ladder:
         profile = self.memory.profile(name)
         chance = profile.repeat_chance if profile else 0.2 if name == self.wrapper.key else 1
         return values.count(values[0]) == len(values) and chance ** (len(values) - 1) < 0.002
+
+
+def _junk_among(exams: list[Examination]) -> set[Page]:
+    """The pages that say they are obstacles, are the frame alone, or all say the same thing."""
+    hollow = {exam: _DIGITS.sub("", text_of(exam.page.root)) for exam in exams if exam.is_hollow}
+    repeats = Counter(hollow.values())
+    return {
+        exam.page
+        for exam, text in hollow.items()
+        if exam.cause or (exam.is_gutted and not exam.wrapper.many) or repeats[text] > 1
+    }
 
 
 def _sow(name: str, values: dict[Scope, Any]) -> None:

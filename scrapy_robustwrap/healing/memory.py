@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from copy import copy
+from math import prod
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -19,6 +20,7 @@ MOST_RECORDS = 400
 MOST_CHARACTERS = 300_000
 _MOST_OF_A_PAGE = 150
 _LATER_PAGE_STRIDE = 8
+_TEMPLATE_STRIDE = 64
 _COUNT_HORIZON = 2000
 
 _Count = Annotated[int, Meta(ge=0, le=10**9)]
@@ -36,7 +38,16 @@ class Counts(Struct):
     @property
     def presence(self) -> float:
         """As it was before the latest run of absences."""
-        return (self.present + 0.5) / (max(self.seen - self.absent_run, self.present) + 1)
+        return (self.present + 0.5) / (self.present + self.gaps + 1)
+
+    @property
+    def gaps(self) -> int:
+        return max(self.seen - self.absent_run - self.present, 0)
+
+    def chance_of_absence(self, more: int) -> float:
+        """How likely the latest run and ``more`` absences are, allowing for how little was seen."""
+        run = range(min(self.absent_run + more, 500))
+        return prod((self.gaps + 0.5 + n) / (self.present + self.gaps + 1 + n) for n in run)
 
 
 class _Plain(Struct, forbid_unknown_fields=True):
@@ -65,6 +76,11 @@ class Memory:
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    @property
+    def is_due_for_a_look(self) -> bool:
+        """Whether to compare the page's template even if all seems well: at first, and now and then."""
+        return self._pages % _TEMPLATE_STRIDE == 0
 
     def records(self) -> list[tuple[str, Record]]:
         return [(url, record) for (url, _), (record, _) in self._entries.items()]

@@ -9,7 +9,7 @@ from typing import Any
 
 from scrapy_robustwrap.learning.records import spread
 from scrapy_robustwrap.matching import likeness
-from scrapy_robustwrap.matching.likeness import looks_of
+from scrapy_robustwrap.matching.likeness import looks_of, shape_of
 
 _EXAMPLES = 12
 
@@ -75,6 +75,13 @@ class Profile:
         sample = spread(values, 6)
         return sum(map(self.fit, sample)) / len(sample)
 
-    def misfits(self, values: list[Any]) -> bool:
+    def misfits(self, values: list[Any], slack: float = 0.5) -> bool:
         """Whether the values are too unlike the field's to be chance."""
-        return len(self.values) > 2 and self.mean_fit(values) < self.tightness - 0.5
+        return len(self.values) > 2 and self.mean_fit(values) < self.tightness - slack
+
+    @cached_property
+    def shape(self) -> str:
+        """The shape of nearly all values, if they have digits and one shape."""
+        shapes = Counter(shape_of(one) for one in spread(self.items, 40) if isinstance(one, str))
+        shape, count = (shapes.most_common(1) or [("", 0)])[0]
+        return shape if "9" in shape and len(shape) < 20 and count >= 0.6 * shapes.total() else ""

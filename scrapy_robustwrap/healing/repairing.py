@@ -51,7 +51,9 @@ def repair(
     troubled = [page for page, verdict in provisional.items() if verdict.suspect or verdict.worn]
     # While the site still serves the old template, pages unlike it may be of another kind.
     least_share = 0.5 if len(troubled) == len(before) else 0.75
-    repaired, mended, lacks_known = wrapper, {}, False
+    repaired, lacks_known = wrapper, False
+    mended: dict[str, Mend] = {}
+    junk: set[Page] = set()
     for group in by_template(troubled, troubled)[:_MOST_TEMPLATES]:
         exams = [before[page] for page in group[:_MOST_PAGES]]
         if layout := _earlier_layout(wrapper, memory, earlier, group):
@@ -61,6 +63,7 @@ def repair(
             ladder.climb(guess, least_share)
             layout, mends = _combined(ladder), ladder.mends
             lacks_known |= len(ladder.known) < 2
+            junk |= ladder.junk
         if layout:
             trial = _with_layout(repaired, layout, frozen, wrapper)
             if gains := _gains(exams, _examine(trial, memory, group[:_MOST_PAGES])):
@@ -70,6 +73,12 @@ def repair(
     verdicts = [
         after[page].verdict(settled=True) if page in after else judge(repaired, memory, page)
         for page in pages
+    ]
+    verdicts = [
+        Verdict(Status.JUNK, page.url, cause="one page served for many URLs")
+        if page in junk and verdict.status is Status.BROKEN and not after[page].is_gutted
+        else verdict
+        for page, verdict in zip(pages, verdicts, strict=True)
     ]
     failed = {name: why for verdict in verdicts for name, why in verdict.doubts.items()}
     changed = any(
@@ -126,7 +135,7 @@ def _combined(ladder: Ladder) -> Layout | None:
     main, was = new.shapes[0], old.shapes[0]
     if was.records and not {one.query for one in was.records} & {one.query for one in main.records}:
         return new
-    fields = was.fields | {n: ways for n, ways in main.fields.items() if n in ladder.troubled}
+    fields = was.fields | {n: ways for n, ways in main.fields.items() if n in ladder.troubled - ladder.sound}
     return replace(new, shapes=(replace(main, fields=fields), *old.shapes[1:]))
 
 
@@ -157,7 +166,7 @@ def _gains(before: list[Examination], after: dict[Page, Examination]) -> set[str
         if now:
             shaky = (e.reading.silent | e.reading.outvoted for e in (old, new))
             gains |= next(shaky) - next(shaky)
-            gains |= set() if old.is_familiar else {name for record in now for name in record}
+            gains |= set() if old.is_familiar and not old.is_restyled else {name for record in now for name in record}
     is_familiar = all(exam.is_familiar and not exam.hunches for exam in before)
     return set() if balance < 0 and is_familiar else gains
 

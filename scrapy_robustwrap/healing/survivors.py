@@ -22,7 +22,7 @@ def surviving_value(wrapper: Wrapper, memory: Memory, page: Page, name: str) -> 
         texts = [] if locator.weak else scopes.texts(page.root, locator, field.kind == "url")
         values = refine(texts, locator, field, page, layout.locale != page.locale)
         is_clear = field.multiple or locator.first or len(set(values)) == 1
-        if values and is_clear and not (profile and profile.misfits(values)):
+        if values and is_clear and not (profile and profile.misfits(values, 0.35)):
             # A label or structured data says what a value is; a class may have been reused.
             is_explicit = not locator.query or "normalize-space(.)" in locator.query
             found.append((values if field.multiple else values[:1], 1 + 0.5 * is_explicit))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from scrapy_robustwrap.errors import LimitError
-from scrapy_robustwrap.healing.memory import Memory
+from scrapy_robustwrap.healing.memory import Counts, Memory
 from scrapy_robustwrap.healing.status import Status, Verdict
 from scrapy_robustwrap.learning.learner import SAME_TEMPLATE
 from scrapy_robustwrap.matching import fold
@@ -26,7 +26,7 @@ UNCONFIRMED = "the template has changed, and only one locator still finds it"
 _UNLIKELY = 0.002
 _DROPPED_AFTER = 100  # pages
 _FEW_NEW_NAMES = 3
-_LITTLE_TEXT = 400
+_LITTLE_TEXT = 80
 _RECORDS_RECALLED = 8
 
 
@@ -68,6 +68,12 @@ class Examination:
         return bool(usual - self.page.template) and bool(self.page.template - usual)
 
     @cached_property
+    def is_restyled(self) -> bool:
+        """Whether more has changed than differs between the pages of one template."""
+        usual = self.reading.layout.template
+        return min(len(usual - self.page.template), len(self.page.template - usual)) > 0.12 * len(usual)
+
+    @cached_property
     def is_renewed(self) -> bool:
         """Whether it has markup that the template lacks. A page emptied of its data has none."""
         return len(self.page.template - self.reading.layout.template) > _FEW_NEW_NAMES
@@ -87,17 +93,22 @@ class Examination:
         self.expected += is_expected
         if not values:
             self.missing += [name] * is_expected
-            run = len(self.records) + (counts.absent_run if counts else 0)
-            if counts and counts.present and (1 - counts.presence) ** run < _UNLIKELY and run > 2:
-                self.doubts[name] = GONE
-            elif counts and counts.present == counts.seen > 0:
-                self.hunches[name] = GONE
+            if counts and counts.present:
+                self._examine_absence(name, counts)
         elif profile:
             is_confirmed = name in self.reading.confirmed
             if profile.misfits(values):
                 (self.hunches if is_confirmed else self.doubts)[name] = MISFIT
             elif profile.repeat_chance < 0.3 and values[0] == values[-1]:
                 self._examine_repeats(name, values, profile.repeat_chance)
+
+    def _examine_absence(self, name: str, counts: Counts) -> None:
+        is_unlikely = counts.chance_of_absence(len(self.records)) < _UNLIKELY
+        if counts.absent_run + len(self.records) > 2 and is_unlikely:
+            if not counts.gaps or self.is_altered:
+                self.doubts[name] = GONE
+        elif counts.present == counts.seen:
+            self.hunches[name] = GONE
 
     def _examine_repeats(self, name: str, values: list[object], chance: float) -> None:
         if values.count(values[0]) < len(values):
@@ -166,6 +177,7 @@ class Examination:
         reading, doubts = self.reading, dict(self.doubts)
         is_shaken = doubts or self.hunches or not reading.is_clean
         is_foreign = bool(is_shaken) and not self.is_familiar
+        is_restyled = self.memory.is_due_for_a_look and len(self.memory) > 0 and self.is_restyled
         if is_foreign:
             shown = {name for record in self.records for name in record}
             doubts = dict.fromkeys(shown - reading.confirmed, UNCONFIRMED) | doubts
@@ -184,7 +196,7 @@ class Examination:
             records,
             doubts,
             withheld,
-            suspect=not settled and bool(worth_trying or self.hunches or is_foreign),
+            suspect=not settled and bool(worth_trying or self.hunches or is_foreign or is_restyled),
             worn=not settled and bool(reading.silent or reading.outvoted) and self.is_altered,
             key=self.wrapper.key,
         )
@@ -202,24 +214,25 @@ class Examination:
         is_empty &= not (self.records or self.reading.strays or self.doubts or shows_known)
         if is_empty and not (cause and "found" not in cause):
             return Verdict(Status.EMPTY, page.url, suspect=self.is_altered and not settled)
-        if not cause and not shows_known and (len(text) < _LITTLE_TEXT or self._is_gutted()):
+        if not cause and (len(text) < _LITTLE_TEXT or self.is_gutted):
             cause = "a half-rendered page"
-        if cause and not (shows_known and len(text) > _LITTLE_TEXT):
+        if cause and not shows_known:
             return Verdict(Status.JUNK, page.url, suspect=not settled, cause=cause)
         doubts = dict.fromkeys(wrapper.fields, GONE) | self.doubts
         withheld = sum(map(len, self.records + self.reading.strays))
         return Verdict(Status.BROKEN, page.url, [], doubts, withheld, suspect=not settled)
 
-    def _is_gutted(self) -> bool:
+    @property
+    def is_gutted(self) -> bool:
         """The usual frame, with parts gone and next to nothing in their place."""
         return self.is_familiar and not self.is_renewed
 
     def _shows_known(self, text: str) -> bool:
         """Whether the page still shows what is remembered of it."""
-        key = self.wrapper.key
-        here = [record.get(key) for url, record in self.memory.records() if url == self.page.url]
-        keys = [fold(value) for value in here if isinstance(value, str) and len(value) > 3]
-        return bool(keys) and 2 * sum(key in text for key in keys) > len(keys)
+        here = [record for url, record in self.memory.records() if url == self.page.url]
+        values = [one[0] if isinstance(one, list) else one for r in here[:20] for one in r.values()]
+        texts = [fold(one) for one in values if isinstance(one, str) and "://" not in one]
+        return bool(texts) and sum(one in text for one in texts) > 0.6 * len(texts)
 
 
 def _is_swapped(name: str, new: Record, old: Record) -> bool:

@@ -108,6 +108,8 @@ class Anchors:
             is_cell = self._in_list and text[-1] != ":" and "td" in (index.tags[n] for n in islice(index.ancestors(text_node), 2))
             if not is_cell:
                 return True
+        elif self._in_list and text[-1] != ":" and index.tags[index.parent[text_node]] == "td":
+            return False  # a column that happens not to vary
         recurs = self._recurs(index, text)
         if recurs is None and looks_like_label(index, text_node):
             return True

@@ -185,10 +185,11 @@ class _Inducer:
             spine.append(above)
         described = (n for n in spine[1:_LONGEST_SPINE] if self._is_described(n))
         found = [target, *islice(described, _NEAREST_ANCESTORS if outermost else 1)]
-        if outermost:  # the holder of all targets, and one far anchor that names the region
-            holder = self.index.common_ancestor(self.sample.targets)
-            found += [n for n in spine[1:3] if n == holder or len(self.sample.targets) == 1]
-            found += [n for n in (holder, self.index.parent[holder]) if n in spine]
+        holder = self.index.common_ancestor(self.sample.targets)
+        found += [holder] * (holder in spine)
+        if outermost:  # the nearest holders, and one far anchor that names the region
+            found += [n for n in spine[1:3] if len(self.sample.targets) == 1]
+            found += [n for n in (self.index.parent[holder],) if n in spine]
             found += islice((n for n in described if self._is_unique(node, n)), 1)
         if len(spine) <= (_LONGEST_SPINE if len(found) == 1 or node in self._bare(target) else 3):
             found.append(spine[-1])

@@ -55,11 +55,15 @@ def learn_fields(
 def _untangle(ranked: dict[str, list[Candidate]]) -> None:
     """One spot holds one field: the field that is surer of it keeps it."""
     taken: set[Hashable] = set()
-    for candidates in sorted(ranked.values(), key=lambda found: -found[0].score):
-        for one in candidates if taken else ():
+    for name in sorted(ranked, key=lambda name: -ranked[name][0].score):
+        candidates = ranked[name]
+        others = [_spots(found[0]) for other, found in ranked.items() if other != name]
+        for one in candidates:
             spots = _spots(one)
-            if shared := len(spots & taken):
-                one.score -= 0.6 if shared == len(spots) else 1 + 6 * shared / len(spots)
+            if spots <= taken:  # the examples are equal
+                one.score -= 0.6
+            elif shared := max((len(spots & theirs) for theirs in others if not spots <= theirs), default=0):
+                one.score -= 0.5 + 4 * shared / len(spots)
         candidates.sort(key=lambda one: -one.score)
         taken |= _spots(candidates[0])
 
@@ -107,6 +111,10 @@ def _voted_places(name: str, field: Field, seeded: list[Scope]) -> list[tuple[li
 
 def _worth(place: Place, name: str, field: Field) -> float:
     worth = prior(place, name, field.kind)
+    if field.multiple and len(place.targets) == 1 and not (place.separator or place.hit.attribute):
+        # Of the elements around a lone value, the innermost is the one that would repeat.
+        index = place.scope.page.index
+        worth -= 0.5 * any(map(index.is_element, index.children(place.targets[0])))
     respelled = field.kind == "text" and place.hit.shown not in place.scope.value(name)
     return worth - 0.2 * (respelled and not place.separator)
 
@@ -219,6 +227,7 @@ class _Seating:
 
     def _is_credible(self, one: Candidate) -> bool:
         named = _where(one) == _where(self.leader) or is_named_for(one.places[0], self.name)
+        named |= len({str(found) for found in one.values if found}) > 2
         close = one.agreement >= self.leader.agreement - 0.01
         return named and close and not one.locator.weak and not one.locator.first
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.page.obstacles import obstacle
 from scrapy_robustwrap.page.source import UNSEEN_TAGS
 from scrapy_robustwrap.wrapper import Record, Wrapper
+
+_DIGIT = re.compile(r"\d")
 
 
 class Finding(Struct, frozen=True):
@@ -46,8 +49,14 @@ def nearest_texts(pages: list[Page], value: Any) -> list[str]:
         if index.tags[index.parent[node]] not in UNSEEN_TAGS
     }
     wanted = str(value[0] if isinstance(value, list) else value)[:200]
-    found = process.extract(wanted, list(texts), scorer=fuzz.ratio, processor=str.lower, limit=3)
-    return [text for text, ratio, _ in found if ratio >= 35]
+    found = process.extract(wanted, list(texts), scorer=_nearness, limit=3)
+    return [text for text, nearness, _ in found if nearness >= 35]
+
+
+def _nearness(one: str, other: str, **_: Any) -> float:
+    """A stale number is near any number that is written the same way."""
+    masked = (_DIGIT.sub("9", text.lower()) for text in (one, other))
+    return (fuzz.ratio(one.lower(), other.lower()) + fuzz.ratio(*masked)) / 2
 
 
 def why_nothing(pages: list[Page], seeds: list[Record], key: str) -> str:

@@ -124,6 +124,7 @@ class Judge:
             quality = min(quality, 0.85 if not cut.words else 0.6 if _has_digit(found[0]) else 0.3)
         if any(found[0] == getattr(test, "text", None) for test in candidate.leans_on):
             return -1.0
+        quality += 0.15 * (len(found) > 1 and quality > 0.5)
         if nodes := candidate.nodes[number]:
             quality += self._setting(candidate, number, nodes[0])
         if repeats > 1 and quality > 0:  # labels stay and data varies

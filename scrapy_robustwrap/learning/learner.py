@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from scrapy_robustwrap.errors import LearningError, SeedError
+from scrapy_robustwrap.errors import LearningError, LimitError, SeedError
 from scrapy_robustwrap.learning.findings import Learning, Miss, nearest_texts, why_nothing
 from scrapy_robustwrap.learning.layouts import LayoutLearner, LearnedLayout
 from scrapy_robustwrap.learning.records import find_listing
@@ -26,7 +28,7 @@ from scrapy_robustwrap.learning.seeding import (
 from scrapy_robustwrap.page import Page, resemblance
 from scrapy_robustwrap.seeds import load_seeds
 from scrapy_robustwrap.values import Kind
-from scrapy_robustwrap.wrapper import Field, Layout, Record, Wrapper
+from scrapy_robustwrap.wrapper import Field, Layout, Record, Wrapper, read_layout
 
 if TYPE_CHECKING:
     from scrapy_robustwrap.seeds import SeedSource
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 SAME_TEMPLATE = 0.55
+_BARE_COMMA = re.compile(r"\S,[^\s\d]").search
 _LEAST_PRESENCE = 0.55
 _SEEDS_PLACED = 12
 _MISSES_EXPLAINED = 5
@@ -66,6 +69,7 @@ def learn(
 ) -> Learning:
     """``base`` gives the locators of the fields that the pages cannot teach."""
     records = cleaned(seeds)
+    pages = _within_limits(pages)
     fields = fields_of(records, pages, kinds or {})
     key = key or (base.key if base and base.key in fields else choose_key(records, fields))
     if key not in fields:
@@ -75,17 +79,46 @@ def learn(
         many = base.many if base else _are_listed(homes, fields, key)
     results = learn_layouts(pages, homes, fields, key, many)
     layouts = [result.layout for result in results if result.layout]
+    if lists := _joined_lists(records, fields, layouts):
+        split = [{n: v.split(",") if n in lists else v for n, v in seed.items()} for seed in records]
+        with suppress(LearningError):
+            learning = learn(pages, split, key=key, many=many, kinds=kinds, base=base)
+            if lists.isdisjoint(learning.unlearned):
+                return learning
     if not layouts:
         raise LearningError(why_nothing(list(pages), records, key), field=key)
     if many and not layouts[0].has(key):  # it is reported as unlearned; the records are still of use
         key = choose_key(records, {name: fields[name] for name in fields if layouts[0].has(name)})
     wrapper = Wrapper(key, many, fields, tuple(layouts))
     if base and (base.key, base.many) == (key, many):
-        wrapper = _with_earlier(wrapper, base)
+        wrapper = _with_earlier(wrapper, base, pages)
     findings = {name: one.finding for result in results[::-1] for name, one in result.fields.items()}
     unlearned = [name for name in fields if not any(one.has(name) for one in wrapper.layouts)]
     findings = {name: findings[name] for name in fields if name in findings}
     return Learning(wrapper, findings, _misses(list(pages), records, results, key), unlearned)
+
+
+def _joined_lists(seeds: list[Record], fields: dict[str, Field], layouts: list[Layout]) -> set[str]:
+    """The unlearned fields that may be lists, which a CSV feed export joins with bare commas."""
+    return {
+        name
+        for name, field in fields.items()
+        if layouts and field.kind in ("text", "url") and not any(one.has(name) for one in layouts)
+        if not field.multiple and any(_BARE_COMMA(seed.get(name, "")) for seed in seeds)
+    }
+
+
+def _within_limits(pages: Sequence[Page]) -> list[Page]:
+    """The pages that can be indexed. It is an error only if none can."""
+    usable, refusal = [], None
+    for page in pages:
+        try:
+            usable += [page] if page.index else []
+        except LimitError as error:
+            refusal = error
+    if refusal and not usable:
+        raise refusal
+    return usable
 
 
 def possible_homes(pages: Sequence[Page], seeds: list[Record]) -> list[tuple[Record, list[Page]]]:
@@ -184,7 +217,7 @@ def _are_listed(homes: list[tuple[Record, list[Page]]], fields: dict[str, Field]
     return False
 
 
-def _with_earlier(wrapper: Wrapper, base: Wrapper) -> Wrapper:
+def _with_earlier(wrapper: Wrapper, base: Wrapper, pages: Sequence[Page]) -> Wrapper:
     """The wrapper, with what an earlier one knew of other fields and other templates."""
     kept = {name for name, field in wrapper.fields.items() if base.fields.get(name) == field}
 
@@ -201,9 +234,16 @@ def _with_earlier(wrapper: Wrapper, base: Wrapper) -> Wrapper:
         number = alike.index(max(alike))
         main, *rest = layouts[number].shapes
         if main.records[:1] == old.shapes[0].records[:1]:
-            main = replace(main, fields=old.shapes[0].fields | main.fields)
+            # The old locators stay, unless the seeds now say otherwise.
+            readings = [[read_layout(wrapper, one, page).records for page in pages] for one in (old, layouts[number])]
+            news = {n: ways for n, ways in main.fields.items() if _column(readings[0], n) != _column(readings[1], n)}
+            main = replace(main, fields=main.fields | old.shapes[0].fields | news)
             layouts[number] = replace(layouts[number], shapes=(main, *rest))
     return replace(wrapper, layouts=tuple(layouts))
+
+
+def _column(readings: list[list[Record]], name: str) -> list[Any]:
+    return [record.get(name) for records in readings for record in records]
 
 
 def _misses(pages: list[Page], seeds: list[Record], results: list[LearnedLayout], key: str) -> list[Miss]:

@@ -152,8 +152,8 @@ def _list_places(scope: Scope, values: list[Any], field: Field) -> Iterator[Plac
                         groups[hit.attribute, key][number][node] = hit._replace(node=node)
                     node = index.parent[node]
     yield from in_data.values()
-    runs = {run[0]: run for by_value in groups.values() if (run := _in_order(by_value))}
-    most = max(map(len, runs), default=0)
+    runs = {(run[0], run[1][0].attribute): run for run in map(_in_order, groups.values())}
+    most = max((len(nodes) for nodes, _ in runs), default=0)
     for nodes, hits_in_run in runs.values():
         if len(nodes) >= max(0.8 * most, 0.5 * len(values)):
             hit = min(hits_in_run, key=lambda one: one.is_whole)
@@ -171,7 +171,7 @@ def _list_keys(index: Index, node: int) -> Iterator[Hashable]:
         yield above
 
 
-def _in_order(by_value: dict[int, dict[int, Hit]]) -> tuple[tuple[int, ...], list[Hit]] | None:
+def _in_order(by_value: dict[int, dict[int, Hit]]) -> tuple[tuple[int, ...], list[Hit]]:
     """The longest, then tightest, run of nodes that shows the values in their order."""
     options = [(sorted(hits), hits) for _, hits in sorted(by_value.items())]
     runs = []

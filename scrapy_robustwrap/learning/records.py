@@ -15,6 +15,7 @@ from scrapy_robustwrap.induction.paths import f_half
 from scrapy_robustwrap.learning.places import Place, hits_of, typed_value
 from scrapy_robustwrap.learning.priors import prior
 from scrapy_robustwrap.learning.scope import Scope
+from scrapy_robustwrap.limits import MAX_RECORDS
 from scrapy_robustwrap.matching import Finder, Hit, likeness
 from scrapy_robustwrap.page import Index, Page, mask_of, members, resemblance
 from scrapy_robustwrap.page.names import classes_of
@@ -233,7 +234,8 @@ def record_locators(
     scopes = []
     for page in others:
         selections = (Evaluator.of(page.index).evaluate(query) for query in chosen)
-        scopes.append(scopes_at(page, members(next(filter(None, selections), 0))))
+        nodes = members(next(filter(None, selections), 0))
+        scopes.append(scopes_at(page, nodes if len(nodes) <= MAX_RECORDS else []))
     return tuple(Locator(query=str(query)) for query in chosen), scopes
 
 

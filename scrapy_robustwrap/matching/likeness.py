@@ -12,6 +12,7 @@ from rapidfuzz.distance import Indel
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DIGITS = re.compile(r"\d+")
+_NOT_NUMERIC = re.compile(r"[^\d.]")
 _WORDS = re.compile(r"a(?:[ ,.'\u2019&-]{1,2}a)+")
 _LINK_PARTS = re.compile(r"[^/?&=.]+|[?.]").findall
 
@@ -35,6 +36,16 @@ def looks_of(value: Any) -> Hashable:
     if isinstance(value, str):
         return _looks(value)[0], int(3 * log2(len(value) + 1))
     return type(value), 0 if hasattr(value, "year") else int(log2(abs(float(value)) + 1))
+
+
+def closeness(one: Any, other: Any) -> float:
+    """From 0 to 1: how near two values are in what they say."""
+    try:
+        small, large = sorted(abs(float(_NOT_NUMERIC.sub("", str(value)))) for value in (one, other))
+    except ValueError:
+        small = large = 0
+    is_number = large and max(len(str(one)), len(str(other))) < 14
+    return small / large if is_number else Indel.normalized_similarity(str(one)[-200:], str(other)[-200:])
 
 
 def likeness(one: Any, other: Any) -> float:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from scrapy_robustwrap.page.index import Index
 
 _GENERATED = re.compile(
-    r"\d{3}|[a-z]\d+[a-z]+\d|^(?:css|sc|jsx|svelte|emotion|jss|styled)-|^[_:]|[\[\]:/]"
+    r"\d{3}|\d-\d|_\d\d|[a-z]\d+[a-z]+\d|^(?:css|sc|jsx|svelte|emotion|jss|styled)-|^[_:]|[\[\]:/]"
     r"|\d[a-zA-Z]*[A-Z]|(?:[a-z][A-Z]{2}|[A-Z][a-z][A-Z]|[a-z][A-Z][a-z]?$)"
 ).search
 _STATE = re.compile(

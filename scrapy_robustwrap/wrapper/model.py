@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from scrapy_robustwrap.dsxpath import Has, is_printable
 from scrapy_robustwrap.dsxpath.parsing import parse
 from scrapy_robustwrap.errors import FormatError
-from scrapy_robustwrap.page import Page
+from scrapy_robustwrap.page import Page, resemblance
 from scrapy_robustwrap.values import Kind, all_conventions
 from scrapy_robustwrap.wrapper.extraction import Record, read_page
 
@@ -129,16 +129,18 @@ class Wrapper(_Data, frozen=True):
 
     def with_field_from(self, other: Wrapper, name: str) -> Wrapper:
         """This wrapper, reading one field only as ``other`` does."""
-        donors = [s for layout in other.layouts for s in layout.shapes if name in s.fields]
 
-        def adopt(shape: Shape) -> Shape:
-            fields = {field: ways for field, ways in shape.fields.items() if field != name}
-            if donors:
-                donor = next((s for s in donors if s.records == shape.records), donors[0])
-                fields[name] = donor.fields[name]
-            return replace(shape, fields=fields)
+        def adopt(layout: Layout) -> Layout:
+            kin = max(other.layouts, key=lambda one: resemblance(one.template, layout.template))
+            shapes = []
+            for shape in layout.shapes:
+                donor = next((s for s in kin.shapes if s.records == shape.records), kin.shapes[0])
+                fields = {field: ways for field, ways in shape.fields.items() if field != name}
+                adopted = {name: donor.fields[name]} if name in donor.fields else {}
+                shapes.append(replace(shape, fields=fields | adopted))
+            return replace(layout, shapes=tuple(shapes))
 
-        layouts = tuple(replace(one, shapes=tuple(map(adopt, one.shapes))) for one in self.layouts)
+        layouts = tuple(map(adopt, self.layouts))
         declared = {name: other.fields[name]} if name in other.fields else {}
         return replace(self, layouts=layouts, fields=self.fields | declared)
 

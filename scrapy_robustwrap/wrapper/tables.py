@@ -26,9 +26,10 @@ class Table:
         for row in table.xpath("tr | */tr"):
             cells = list(row.iterchildren("td", "th"))
             self.rows[row] = self._lay_out(cells, carried) if spanned else cells
-            is_head = row.getparent().tag == "thead" or all(cell.tag == "th" for cell in cells)
-            if is_head and len(cells) > 1 and len(self.rows) <= 3:
-                heads.append(self.rows[row])
+            if len(self.rows) <= 3 and len(cells) > 1:
+                is_first = not heads and row.getparent().tag == "thead"
+                if is_first or all(cell.tag == "th" for cell in cells):
+                    heads.append(self.rows[row])
         self._name_columns(heads)
 
     @staticmethod
