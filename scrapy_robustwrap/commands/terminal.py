@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from io import TextIOWrapper
 
 from rich import box
 from rich.console import Console
@@ -52,7 +53,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     console = _console()
     with console.capture() as padded:
         console.print(table)
-    print("\n".join(line.rstrip() for line in padded.get().splitlines()))
+    console.out("\n".join(map(str.rstrip, padded.get().splitlines())), highlight=False)
 
 
 @contextmanager
@@ -82,4 +83,6 @@ def _cell(value: object) -> Text:
 
 def _console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, TextIOWrapper):  # a pipe's encoding may lack a page's characters
+        stream.reconfigure(errors="backslashreplace")
     return Console(stderr=stderr, width=None if stream.isatty() else _UNLIMITED_WIDTH)

@@ -55,10 +55,11 @@ class Store:
     def close(self) -> None:
         self._backend.close()
 
-    def wrapper_ids(self) -> list[WrapperId]:
-        """Every wrapper that has a version, or that a crawl has tried to learn."""
+    def wrapper_ids(self, spider: str | None = None) -> list[WrapperId]:
+        """Every wrapper that has a version, or that a crawl has tried to learn; or one spider's."""
         folders = [folder.split("/") for folder in self._backend.folders()]
         ids = sorted(WrapperId(*map(unquote, parts)) for parts in folders if len(parts) == 3)
+        ids = [id_ for id_ in ids if spider in (None, id_.spider)]
         return [id_ for id_ in ids if self._read(id_, lambda f: f.has(HEAD) or f.has(_HEALTH))]
 
     def forget(self, id_: WrapperId) -> None:

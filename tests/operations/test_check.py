@@ -4,6 +4,7 @@ import pytest
 
 from example_project.shop import Shop
 from scrapy_robustwrap.store import WrapperId
+from tests.crawl.bookshop import Bookshop
 from tests.harness import Reply, Site
 from tests.harness.commands import scrapy_on_terminal
 from tests.operations.specimens import learn, memory_of, pages
@@ -86,6 +87,13 @@ def test_saved_pages_are_checked_without_a_request(wrappers, site, tmp_path):
         assert outcome(wrappers("check", "details", "1.html", "2.html", "--json")) == expected
     missing = wrappers("check", "details", "3.html")
     assert (missing.code, "3.html" in missing.err, site.visits) == (3, True, [])
+
+
+def test_a_saved_list_holds_although_its_links_are_relative(wrappers, tmp_path):
+    with Site() as site:
+        Bookshop(site, tmp_path).crawl()
+    (tmp_path / "saved list.html").write_text(Shop().page("/catalogue/page-2"), encoding="utf-8")
+    assert outcome(wrappers("check", "links", "saved list.html", "--json")) == (0, "holds")
 
 
 def test_progress_shows_only_on_a_terminal(wrappers, site, tmp_path):

@@ -62,6 +62,7 @@ def test_wrappers_with_awkward_names_stay_apart(store):
         learn(store, id_)
     store.forget(ids[0])
     assert store.wrapper_ids() == sorted(ids[1:])
+    assert store.wrapper_ids(spider="b") == [ids[1]]
 
 
 def test_the_second_of_two_simultaneous_repairs_gives_way(store):

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
+from urllib.parse import quote, urljoin
 
 from scrapy.http import Response
 
@@ -43,7 +45,7 @@ def check(call: Invocation) -> Exit:
     files = call.options.files
     findings = [Finding(id_) for id_ in ([call.one_wrapper()] if files else call.some_wrappers())]
     if files:
-        _examine(call, findings[0], {str(path): saved_response(path) for path in files})
+        _check_saved(call, findings[0], files)
     else:
         _check_live(call, findings)
     if call.options.json:
@@ -70,6 +72,13 @@ def check(call: Invocation) -> Exit:
     if results & {Result.BROKEN, Result.BLOCKED}:
         return Exit.ATTENTION
     return Exit.FAILED if Result.UNCHECKED in results else Exit.FINE
+
+
+def _check_saved(call: Invocation, finding: Finding, files: list[Path]) -> None:
+    # Links, and the way numbers are written, are read as on the site's own pages.
+    home = next(iter(call.store.memory(finding.id).urls(1)), f"https://{finding.id.domain}/")
+    responses = {str(path): saved_response(path, urljoin(home, quote(path.name))) for path in files}
+    _examine(call, finding, responses)
 
 
 def _check_live(call: Invocation, findings: list[Finding]) -> None:
