@@ -6,13 +6,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from scrapy_robustwrap.crawl.addon import Addon
     from scrapy_robustwrap.crawl.decorator import extracts
-    from scrapy_robustwrap.crawl.middleware import RobustwrapMiddleware
     from scrapy_robustwrap.errors import RobustwrapError
+    from scrapy_robustwrap.guard import changed_fields, unguarded
     from scrapy_robustwrap.healing import Status
     from scrapy_robustwrap.learning import induce
     from scrapy_robustwrap.page import Page
+    from scrapy_robustwrap.plugin import Addon, RobustwrapMiddleware
     from scrapy_robustwrap.wrapper import Wrapper
 
 __all__ = [
@@ -22,20 +22,24 @@ __all__ = [
     "RobustwrapMiddleware",
     "Status",
     "Wrapper",
+    "changed_fields",
     "extracts",
     "induce",
+    "unguarded",
 ]
 
 # Every `scrapy` command imports this package, and the core must load without Scrapy.
 _HOMES = {
-    "Addon": "crawl.addon",
+    "Addon": "plugin",
     "Page": "page",
     "RobustwrapError": "errors",
-    "RobustwrapMiddleware": "crawl.middleware",
+    "RobustwrapMiddleware": "plugin",
     "Status": "healing",
     "Wrapper": "wrapper",
+    "changed_fields": "guard",
     "extracts": "crawl.decorator",
     "induce": "learning",
+    "unguarded": "guard",
 }
 
 

@@ -27,7 +27,7 @@ CORE = [
     "store",
     "report",
 ]
-ROOMS = [*CORE, "crawl", "guard", "commands"]
+ROOMS = [*CORE, "crawl", "guard", "plugin", "commands"]
 
 
 def imports_of(room):

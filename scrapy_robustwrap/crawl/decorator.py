@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from scrapy.http import Response
 
 from scrapy_robustwrap.crawl.extraction import Extraction
-from scrapy_robustwrap.crawl.middleware import running_middleware
+from scrapy_robustwrap.crawl.supplier import running_supplier
 from scrapy_robustwrap.errors import RobustwrapError
 
 if TYPE_CHECKING:
@@ -90,15 +90,15 @@ def _supplied(callback: Callback, extraction: Extraction) -> Callback:
         ]
         if not lacking:
             return function(*args, **kwargs)
-        middleware = running_middleware.get(None)
+        supplier = running_supplier.get(None)
         response = next((a for a in (*args, *kwargs.values()) if isinstance(a, Response)), None)
-        if middleware is None or response is None:
+        if supplier is None or response is None:
             raise RobustwrapError(
                 f"{function.__qualname__} got no {lacking[0].name!r}. In a crawl, add "
                 'ADDONS = {"scrapy_robustwrap.Addon": 500} to the settings; in a test, pass the '
                 f"records in: {function.__name__}(response, {lacking[0].name}=[...])"
             )
-        return middleware.supplier.run(partial(function, *args, **kwargs), response, lacking)
+        return supplier.run(partial(function, *args, **kwargs), response, lacking)
 
     setattr(supplied, _EXTRACTIONS, (extraction, *extractions_of(callback)))
     _stacks[supplied] = _Stack(function, extractions)

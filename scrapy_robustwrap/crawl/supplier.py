@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
+from contextvars import ContextVar
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,10 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.crawl.services import Services
 
 _WORTH_A_REVISIT = {Status.UNLEARNED, Status.BROKEN, Status.PARTIAL, Status.JUNK}
+
+# How a decorated callback finds its crawl, be it a method or not: Scrapy handles each response in
+# a task of its own.
+running_supplier: ContextVar[Supplier] = ContextVar("robustwrap_supplier")
 
 
 class Supplier:

@@ -15,10 +15,10 @@ from scrapy_robustwrap.commands.fetching import NO_SIDE_EFFECTS
 from scrapy_robustwrap.commands.induce.printing import print_learning
 from scrapy_robustwrap.commands.terminal import complain, progress, say
 from scrapy_robustwrap.crawl import signals
-from scrapy_robustwrap.crawl.addon import Addon
 from scrapy_robustwrap.crawl.decorator import declared_extractions
 from scrapy_robustwrap.crawl.locations import domain_of, store_location
 from scrapy_robustwrap.errors import RobustwrapError, StoreError
+from scrapy_robustwrap.plugin import Addon
 from scrapy_robustwrap.seeds import URL
 from scrapy_robustwrap.store import WrapperId, open_store
 
