@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice, zip_longest
 
+from scrapy_robustwrap.errors import LimitError
 from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.store.model import Sample
 from scrapy_robustwrap.wrapper import Record, Wrapper
@@ -16,11 +18,11 @@ MAX_SAMPLE_CHARACTERS = 200
 
 def samples_of(pages: Iterable[Page], before: Wrapper | None, after: Wrapper) -> list[Sample]:
     """A few values of each field as both wrappers read them, those that differ first."""
-    pairs = [
-        (page.url, old, new)
-        for page in islice(pages, MAX_SAMPLE_PAGES)
-        for old, new in _pairs(before.extract(page) if before else [], after.extract(page), after)
-    ]
+    pairs = []
+    for page in islice(pages, MAX_SAMPLE_PAGES):
+        with suppress(LimitError):  # the page is refused later; the version must not be
+            olds, news = before.extract(page) if before else [], after.extract(page)
+            pairs += [(page.url, old, new) for old, new in _pairs(olds, news, after)]
     samples = []
     for field in after.fields:
         found = [

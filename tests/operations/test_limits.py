@@ -48,11 +48,14 @@ def test_a_page_past_a_limit_is_refused_and_the_crawl_goes_on(tmp_path):
     pages = {"/first": listing(range(5)), "/last": listing(range(5, 10))}
     pages |= {f"/{name}": make() for name, make in MONSTERS.items()}
     with Site(pages) as site:
-        for store in "empty", "learned":
-            result = crawl(CappedSpider, tmp_path, start_urls=list(map(site.url, pages)))
-            statuses = {name: result.stats[name] for name in MONSTERS}
-            assert statuses == dict.fromkeys(MONSTERS, "refused"), store
-            assert {item["name"] for item in result.items} == {f"Part {n}" for n in range(10)}
-            for name in MONSTERS:
-                (alarm,) = (line for line in result.alarms if site.url(f"/{name}") in line)
-                assert name in alarm.replace(site.url(f"/{name}"), "")
+        urls = list(map(site.url, pages))
+        learning, learned = (crawl(CappedSpider, tmp_path, start_urls=urls) for _ in range(2))
+
+    assert {item["name"] for item in learning.items} == {f"Part {n}" for n in range(10)}
+    for name in MONSTERS:
+        assert learning.stats[name] == "refused"
+        assert any(name in line.partition(f"/{name} is refused")[2] for line in learning.alarms)
+
+    # Extraction builds no index, so it can take a page too deep to learn from.
+    assert (learned.stats["deeper"], len(learned.items)) == ("ok", 15)
+    assert learned.stats["characters"] == learned.stats["records"] == "refused"
