@@ -20,7 +20,7 @@ from scrapy_robustwrap.page.source import INLINE_TAGS, UNSEEN_TAGS, types_of, wi
 from scrapy_robustwrap.wrapper import Cut
 from scrapy_robustwrap.wrapper.refining import apply_cut
 
-_LINKS = {"a": "href", "img": "src", "link": "href"}
+_LINKS = {"a": "href", "img": "src"}
 _NO_DATA = UNSEEN_TAGS | {"option", "button", "noscript", "svg", "title"}
 
 

@@ -13,6 +13,7 @@ from scrapy_robustwrap.healing.profile import Profile
 from scrapy_robustwrap.learning.priors import field_stems, is_aside, is_struck, stems
 from scrapy_robustwrap.learning.records import find_listing, spread
 from scrapy_robustwrap.learning.scope import Scope
+from scrapy_robustwrap.matching.folding import bare_link
 from scrapy_robustwrap.matching.likeness import closeness
 from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.values import all_conventions, mentions, read
@@ -120,7 +121,7 @@ class Guesser:
         if not values or (fit := profile.mean_fit(list(values.values()))) < 0.3:
             return None
         labels, words = self._clues[name]
-        signs = {"its values' shape": 1.6 * (fit - 0.6 * profile.tightness)}
+        signs = {"its values' shape": 1.6 * (fit - 0.6 * profile.tightness) + 0.15 * (fit > 0.85 and len(values) > 4)}
         if column.is_link:  # a site that is rebuilt moves its files too
             signs["its values' shape"] = 0.2 + 0.5 * signs["its values' shape"]
         signs["being a part"] = -0.3 * column.is_part
@@ -208,5 +209,10 @@ def _value(text: str, field: Field, column: Column) -> Any:
 
 def _same(one: dict[Scope, Any], other: dict[Scope, Any]) -> bool:
     pairs = [(one[scope], other[scope]) for scope in one if scope in other]
-    listed = [[v if isinstance(v, list) else [v] for v in pair] for pair in pairs]
-    return bool(pairs) and sum(agree(*pair) for pair in listed) > 0.7 * len(pairs)
+    return bool(pairs) and sum(_are_one(*pair) for pair in pairs) > 0.7 * len(pairs)
+
+
+def _are_one(one: Any, other: Any) -> bool:
+    if isinstance(one, str) and isinstance(other, str) and one.startswith("http"):
+        return bare_link(one).lower() == bare_link(other).lower()
+    return agree(*(value if isinstance(value, list) else [value] for value in (one, other)))

@@ -56,6 +56,7 @@ class Ladder:
         self.layout: Layout | None = None
         self.mends: dict[str, Mend] = {}
         self.known: list[Scope] = []
+        self.far_fetched: set[str] = set()
         self.sound: set[str] = set()  # their old locators read known values as well as any
 
     def climb(self, guess: bool, least_share: float) -> None:
@@ -64,17 +65,22 @@ class Ladder:
         scopes = [Scope(s.page, dict(s.seed or {}), s.node, s.reach, s.data) for s in self.known]
         if scopes:
             self._learn(scopes, dict.fromkeys(self.wrapper.fields, Mend(2, "")))
-        if not self.troubled - self.mends.keys():
+        mends = {name: mend for name, mend in self.mends.items() if name not in self.far_fetched}
+        if not self.troubled - mends.keys():
             return
         if self.layout is None:
             scopes = []
         for scope in scopes:
-            scope.seed = {n: v for n, v in (scope.seed or {}).items() if n in self.mends}
-        mends, has_known = dict(self.mends), bool(scopes)
+            scope.seed = {n: v for n, v in (scope.seed or {}).items() if n in mends}
+        has_known = bool(scopes)
         scopes = self._with_survivors(scopes, mends)
         if guess:
             scopes = self._with_guesses(scopes, mends)
-        if mends.keys() - self.mends.keys():
+        if any(mend.rung != 2 for mend in mends.values()):
+            for name in self.mends.keys() - mends.keys():  # nothing better turned up
+                mends[name] = self.mends[name]
+                pairs = zip(scopes, self.known, strict=False)
+                _sow(name, {s: old.seed[name] for s, old in pairs if old.seed and name in old.seed})
             self._learn([scope for scope in scopes if scope.seed], mends)
         if self.is_redesign and not has_known and not self._is_enough(least_share):
             self.layout, self.mends = None, {}
@@ -199,7 +205,9 @@ class Ladder:
         readings = {page: read_layout(wrapper, layout, page).records for page in self.pages}
         checked = {name: self._verify(name, mends[name], layout, readings) for name in fields}
         passed = {name: mend for name, mend in checked.items() if mend}
-        if len(passed) > len(self.mends) and (wrapper.key in passed or not wrapper.many):
+        if len(self.known) < 3 and not wrapper.many:  # one value may be anywhere by chance
+            self.far_fetched = {n for n, one in learner.result.fields.items() if one.is_far_fetched}
+        if passed.keys() >= self.mends.keys() and passed and (wrapper.key in passed or not wrapper.many):
             shapes = (replace(s, fields={n: s.fields[n] for n in s.fields if n in passed}) for s in layout.shapes)
             self.layout, self.mends = replace(layout, shapes=tuple(shapes)), passed
 

@@ -26,6 +26,7 @@ UNCONFIRMED = "the template has changed, and only one locator still finds it"
 _UNLIKELY = 0.002
 _DROPPED_AFTER = 100  # pages
 _FEW_NEW_NAMES = 3
+_DRIFT = 0.12  # the share of its names by which a page may differ from its template
 _LITTLE_TEXT = 80
 _RECORDS_RECALLED = 8
 
@@ -71,12 +72,13 @@ class Examination:
     def is_restyled(self) -> bool:
         """Whether more has changed than differs between the pages of one template."""
         usual = self.reading.layout.template
-        return min(len(usual - self.page.template), len(self.page.template - usual)) > 0.12 * len(usual)
+        return min(len(usual - self.page.template), len(self.page.template - usual)) > _DRIFT * len(usual)
 
     @cached_property
     def is_renewed(self) -> bool:
         """Whether it has markup that the template lacks. A page emptied of its data has none."""
-        return len(self.page.template - self.reading.layout.template) > _FEW_NEW_NAMES
+        usual = self.reading.layout.template
+        return len(self.page.template - usual) > max(_FEW_NEW_NAMES, _DRIFT * len(usual))
 
     @cached_property
     def cause(self) -> str:

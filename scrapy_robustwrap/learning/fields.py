@@ -31,6 +31,7 @@ _LEAST_AGREEMENT = 0.5
 class LearnedField(NamedTuple):
     locators: tuple[Locator, ...]
     finding: Finding
+    is_far_fetched: bool  # its place has nothing for it but that the value was there
     reproduced: list[Scope]  # the seeds' scopes in which it reads what the seed says
 
 
@@ -48,7 +49,10 @@ def learn_fields(
         fits = zip(judge.seeded, *(judge.matches(one) for one, _ in seated), strict=True)
         reproduced = [scopes[n] for n, *matches in fits if max(matches) >= _LEAST_AGREEMENT]
         locators = tuple(locator for _, locator in seated)
-        learned[name] = LearnedField(locators, _finding(candidates, judge), reproduced)
+        leader = candidates[0]
+        least = -1 if is_named_for(leader.places[0], name) else 1 if locators[0].cut else 0
+        far_fetched = leader.prior < least
+        learned[name] = LearnedField(locators, _finding(candidates, judge), far_fetched, reproduced)
     return learned
 
 

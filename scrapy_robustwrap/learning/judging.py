@@ -37,7 +37,12 @@ def match(found: list[Any], wanted: list[Any], field: Field) -> float:
         return 0.0
     key = bare_link if is_link else fold_value
     ours, theirs = (Counter(key(str(value)) for value in one) for one in (found, wanted))
-    return 1.7 * (ours & theirs).total() / (len(found) + len(wanted))
+    return 1.7 * _bulk(ours & theirs) / (_bulk(ours) + _bulk(theirs))
+
+
+def _bulk(values: Counter[str]) -> int:
+    """Long values count for more, so that a list's headings do not outweigh its entries."""
+    return sum(count * (min(len(value), 100) + 10) for value, count in values.items())
 
 
 def _has_digit(value: Any) -> bool:

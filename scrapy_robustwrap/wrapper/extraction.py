@@ -46,11 +46,15 @@ def agree(one: list[Any], other: list[Any]) -> bool:
         return True
     if not (isinstance(one[0], str) and isinstance(other[0], str)):
         return False
-    if one[0].startswith("http"):
-        return [link.partition("?")[0] for link in one] == [o.partition("?")[0] for o in other]
+    if one[0].startswith("http"):  # one link may carry tracking parameters that the other lacks
+        pairs = zip(one, other, strict=False)
+        return len(one) == len(other) and all(
+            max(pair, key=len).removeprefix(min(pair, key=len))[:1] in ("", "?", "&", "#")
+            for pair in pairs
+        )
     first, second = (_WORDS(" ".join(texts).lower()) for texts in (one, other))
     shorter, longer = sorted((set(first), set(second)), key=len)
-    return first == second or (len(shorter) > 3 and len(shorter & longer) >= 0.8 * len(shorter))
+    return first == second or (len(shorter) > 3 and len(shorter & longer) >= 0.7 * len(longer))
 
 
 class _Vote:
