@@ -28,7 +28,7 @@ def unguarded(target: T) -> T:
 
 class Callback(NamedTuple):
     name: str
-    function: Callable[..., Any] | None  # None for a rule that only follows links
+    function: Callable[..., Any] | None  # None for a page on which only the rules run
 
 
 def callback_of(request: Request, spider: Spider) -> Callback | None:
@@ -37,8 +37,8 @@ def callback_of(request: Request, spider: Spider) -> Callback | None:
     if (index := _rule_index(request, spider)) is not None:
         assert isinstance(spider, CrawlSpider)
         function = spider._rules[index].callback
-        if function is None:
-            return Callback(f"{_RULE}{index}", None)
+    if function is None or getattr(function, "__func__", None) is CrawlSpider.parse_start_url:
+        return Callback("rules", None)
     while isinstance(function, partial):
         function = function.func
     name = getattr(function, "__name__", "")

@@ -12,7 +12,7 @@ from scrapy_robustwrap.guard.rows import CONTAINERS, is_blank, parts_of
 from scrapy_robustwrap.values import Kind, kind_of
 
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
+    from collections.abc import Mapping
 
     from scrapy_robustwrap.guard.rows import Row
     from scrapy_robustwrap.page import Page
@@ -85,8 +85,8 @@ class Habits(Struct):
     scores: dict[str, Score] = {}  # on records that the wrapper was not learned from
     seeds: set[str] = set()  # digests of those that it was learned from
     skips: dict[str, bool] = {}  # by spider arguments: whether it left out a record
+    furniture: set[str] = set()  # the values of rows that it leaves out on every page
     has_other_pages: bool = False  # sound ones, with none of its records
-    has_other_rows: bool = False  # that the wrapper does not read
     designs: list[Design] = []
     seen: set[str] = set()  # the marks of all the callback's sound pages
     broken: set[str] = set()
@@ -100,6 +100,11 @@ class Habits(Struct):
 
     def is_carried(self, name: str) -> bool:
         return name in self.fields and bool(self.fields[name].origins)
+
+    def is_furniture(self, record: Record, wrapper: Wrapper) -> bool:
+        """Whether it is a row such as "Parent directory", which is no record and so no skip."""
+        names = (n for n, field in wrapper.fields.items() if field.kind == "url")
+        return any(str(record.get(name)) in self.furniture for name in (wrapper.key, *names))
 
     def meet(self, row: Row, context: Mapping[str, Any]) -> None:
         """Note the form and the possible origins of each field at its first value."""
@@ -126,11 +131,11 @@ class Habits(Struct):
             value = row.values.get(name)
             habit.origins = [one for one in habit.origins if is_same(value, context.get(one))]
 
-    def note_working(self, page: Page, marks: frozenset[str], fields: Collection[str]) -> None:
+    def note_working(self, page: Page, marks: frozenset[str], fields: set[str], place: str) -> None:
         if not (design := design_of(page, self.designs)):
             design = Design(page.template, marks)
             self.designs = [design, *self.designs[: MAX_DESIGNS - 1]]
-        design.add(marks, fields)
+        design.add(marks, fields, place)
 
     def note_skipping(self, arguments: str, *, skipped: bool) -> None:
         self.skips[arguments] = self.skips.pop(arguments, False) or skipped

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy_robustwrap.guard.gate import PAGES_IN_A_ROW
 from scrapy_robustwrap.guard.habits import record_of
-from scrapy_robustwrap.guard.marks import CITED, design_of
+from scrapy_robustwrap.guard.marks import CITED, design_of, place_of_list
 from scrapy_robustwrap.guard.pairing import Pairing
-from scrapy_robustwrap.guard.studying import is_record, seed_digest
+from scrapy_robustwrap.guard.rows import parts_of
+from scrapy_robustwrap.guard.studying import seed_digest
 from scrapy_robustwrap.healing import Status
 from scrapy_robustwrap.healing.verdict import CHANGED, CONSTANT, DISPUTED, GONE, MISFIT
+from scrapy_robustwrap.matching import Finder
 
 if TYPE_CHECKING:
     from scrapy_robustwrap.guard.marks import Design
@@ -83,11 +85,18 @@ class Inspection:
         is_known = key in record and profile and profile.variety > 0.9
         return (is_known and self.memory.with_key(record[key])) or {}
 
-    @property
-    def omitted(self) -> list[Record]:
-        """The wrapper's records that the callback did not give."""
-        records = (self.pairing.ours[number] for number in self.pairing.untaken)
-        return [record for record in records if is_record(record, self.wrapper)]
+    def shows_remembered(self) -> bool:
+        """Whether the page still shows a record that the callback once gave for it."""
+        key = self.wrapper.key
+        value = (self.memory.at(self.sight.url) or {}).get(key)
+        kind = self.wrapper.fields[key].kind
+        return bool(value) and Finder.of(self.sight.page).may_show(parts_of(value)[0], kind)
+
+    def has_failed_unguarded(self) -> bool:
+        """Whether the callback has lost a changed page, with no field tested enough to step in."""
+        if self.guarded or self.verdict is None or any(entry.theirs for entry in self.entries):
+            return False
+        return self.has_changed(self.wrapper.key) and self.shows_remembered()
 
     def trouble_with(self, entry: Entry) -> set[str]:
         """Return the fields that look wrong, if the page has changed where they were."""
@@ -96,14 +105,16 @@ class Inspection:
         ours, theirs, verdict = self.ours(entry), entry.theirs, self.verdict
         trouble = set()
         for name in self.guarded:
-            if name in ours and not self.pairing.agree(name, ours[name], theirs.get(name)):
-                if self.has_changed(name, is_shown=True):
-                    trouble.add(name)
-            elif name not in ours or verdict.suspect:
-                is_doubted = name in theirs and name in self.stream.habits.broken
-                is_doubted |= verdict.doubts.get(name) == DISPUTED and self._design is not None
-                if (is_doubted or name in entry.symptoms) and self.has_changed(name):
-                    trouble.add(name)
+            symptom = entry.symptoms.get(name)
+            if name not in ours:
+                is_odd = bool(symptom) or (name in theirs and name in self.stream.habits.broken)
+                is_odd |= verdict.doubts.get(name) == DISPUTED and self._design is not None
+            elif self.pairing.agree(name, ours[name], theirs.get(name)):
+                is_odd = verdict.suspect and symptom in (MISFIT, CONSTANT)  # both may be wrong
+            else:
+                is_odd = True
+            if is_odd and self.has_changed(name, is_shown=name in ours):
+                trouble.add(name)
         return trouble
 
     def trouble(self) -> set[str]:
@@ -111,17 +122,12 @@ class Inspection:
         if self.verdict is None or not self.guarded:
             return set()
         trouble = set().union(*map(self.trouble_with, self.entries))
-        key, omitted = self.wrapper.key, bool(self.omitted)
+        key, shown = self.wrapper.key, set[str]().union(*self.pairing.omitted)
         if self.sight.error:
-            trouble.update(
-                name for name in self.guarded if self.has_changed(name, is_shown=omitted)
-            )
-        elif (omitted or self._is_short) and self.has_changed(key, is_shown=omitted):
-            # To yield nothing is also what a filter does, so a change elsewhere is no evidence.
-            lost = self._lost(key)
-            is_great = self._design is None or len(lost) > _MUCH_CHANGE * len(self._design.common)
-            if is_great or _is_cited(lost) or key in self.stream.habits.broken:
-                trouble.add(key)
+            needed = (n for n in self.guarded if n in shown or self.stream.habits.is_usual(n))
+            trouble.update(n for n in needed if self.has_changed(n, is_shown=n in shown))
+        elif (shown or self._is_short) and self.has_changed(key, is_shown=bool(shown)):
+            trouble.update([key] if self._have_records_moved() else [])
         return trouble
 
     def has_changed(self, name: str, *, is_shown: bool = False) -> bool:
@@ -152,15 +158,15 @@ class Inspection:
     def accept(self) -> bool:
         """Take the callback's output as right. Return whether the wrapper has more to learn."""
         stream, habits, sight = self.stream, self.stream.habits, self.sight
-        if sight.error:
-            return False
         records = [entry.theirs for entry in self.entries]
+        if records and not any(records) and not self.pairing.ours:
+            return False
         if records:
             stream.remember(sight.url, records)
             stream.gate.note_working(set().union(*records))
         if self.verdict is None:
             return False
-        skipped = bool(self.omitted)
+        skipped = bool(self.pairing.omitted)
         if records or skipped:
             stream.note_skipping(skipped=skipped)
         habits.has_other_pages |= not (records or skipped)
@@ -173,7 +179,6 @@ class Inspection:
         for entry in self.entries:
             scores = self.pairing.score(entry.theirs, self.ours(entry))
             has_faults |= not all(score.right for score in scores.values())
-            habits.has_other_rows |= entry.partner is None
             if seed_digest(sight.page, entry.theirs, self.wrapper.key) not in habits.seeds:
                 stream.note_scores(scores)
         return has_faults
@@ -199,6 +204,22 @@ class Inspection:
         before = [one.theirs for one in self.entries[-2:]] or self.memory.latest[-2:]
         is_repeated = len(before) > 1 and all(record.get(name) == value for record in before)
         return CONSTANT if is_repeated and profile and profile.repeat_chance < _RARE_REPEAT else ""
+
+    def _have_records_moved(self) -> bool:
+        """To yield nothing is also what a filter does, so a change elsewhere is no evidence."""
+        assert self.verdict is not None
+        design, key = self._design, self.wrapper.key
+        if design is None or key in self.stream.habits.broken:
+            return True
+        if self.verdict.suspect and not self.verdict.records and self._is_remembered:
+            return True  # no filter would keep them from the wrapper too
+        if (
+            self.pairing.omitted
+            and place_of_list(self.wrapper, self.sight.page) not in design.places
+        ):
+            return True
+        lost = self._lost(key)
+        return _is_cited(lost) or len(lost) > _MUCH_CHANGE * len(design.common)
 
     def _lost(self, name: str) -> frozenset[str]:
         return self._design.marks_with(name) - self.sight.marks if self._design else frozenset()

@@ -9,17 +9,20 @@ from msgspec import Struct
 
 from scrapy_robustwrap.learning.learner import SAME_TEMPLATE
 from scrapy_robustwrap.page import resemblance
+from scrapy_robustwrap.wrapper.locating import find_records
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from scrapy_robustwrap.page import Page
+    from scrapy_robustwrap.wrapper import Wrapper
 
 CITED = "cited:"  # how a mark starts that the callback's own strings name
 
 _LABELS = {"th", "dt", "label"}
 _NAMING_ATTRIBUTES = ("rel", "itemprop", "property", "name", "data-testid", "aria-label")
 _SHORT_TEXT = 30
+_MAX_PLACES = 20
 
 
 def marks_of(page: Page, words: frozenset[str]) -> frozenset[str]:
@@ -48,17 +51,27 @@ def marks_of(page: Page, words: frozenset[str]) -> frozenset[str]:
     return frozenset((*hashed, *(CITED + mark for mark in cited)))
 
 
+def place_of_list(wrapper: Wrapper, page: Page) -> str:
+    """Return the path, by positions alone, of the element that holds the page's records."""
+    ways = (way for one in wrapper.layouts for way in one.shapes[0].records if way.query)
+    first = next((found[0] for way in ways if (found := find_records(page, way))), None)
+    return "" if first is None else page.root.getroottree().getpath(first).rpartition("/")[0]
+
+
 class Design(Struct):
     """The marks that all the pages of one template had on which the callback gave a field."""
 
     template: frozenset[str]
     common: frozenset[str]
     further: dict[str, frozenset[str]] = {}  # by field
+    places: list[str] = []  # of its list
 
     def marks_with(self, name: str) -> frozenset[str]:
         return self.common | self.further.get(name, frozenset())
 
-    def add(self, marks: frozenset[str], fields: Iterable[str]) -> None:
+    def add(self, marks: frozenset[str], fields: Iterable[str], place: str) -> None:
+        if place not in self.places:
+            self.places = [place, *self.places[: _MAX_PLACES - 1]]
         kept = {name: self.marks_with(name) for name in self.further}
         for name in fields:
             kept[name] = kept.get(name, marks) & marks

@@ -10,7 +10,7 @@ from scrapy import Request
 from scrapy_robustwrap.crawl.locations import domain_of
 from scrapy_robustwrap.guard.advice import shown
 from scrapy_robustwrap.guard.building import ABSENT, Builder
-from scrapy_robustwrap.guard.changes import CHANGED_META, mark
+from scrapy_robustwrap.guard.changes import CHANGED_META, changed_fields, mark
 from scrapy_robustwrap.guard.rows import is_blank, parts_of
 from scrapy_robustwrap.healing import Status
 from scrapy_robustwrap.healing.verdict import CHANGED, GONE
@@ -62,8 +62,8 @@ class Mending:
                 self._drop(entry, "it is empty, and the page's records are added in its place")
             else:
                 self._mend(entry)
-        if not inspection.entries and self._verdict.status is Status.BROKEN:
-            self.broken.add(inspection.wrapper.key)
+        if not (inspection.entries or self._verdict.records) and inspection.shows_remembered():
+            self._give_up(inspection.wrapper.key, f"gives no {self._noun}", "we find none either")
         self._add([inspection.pairing.ours[number] for number in omitted])
 
     def _is_hollow(self, entry: Entry) -> bool:
@@ -89,8 +89,9 @@ class Mending:
         if "url" in values and self._stream.is_links and not self._may_follow(ours):
             self._drop(entry, "its address is wrong")
         elif values and self._post.may_change:
-            changed = self._builder.change(self._held[entry.place], values)
-            self._held[entry.place] = self._marked(changed, values)
+            output = self._held[entry.place]
+            changed = self._builder.change(output, values)
+            self._held[entry.place] = self._marked(changed, {*values, *changed_fields(output)})
             self._post.count(f"{self._noun}_mended")
             self._post.count("values_filled", len(values) - blanked)
             self._post.count("values_blanked", blanked)
@@ -132,6 +133,10 @@ class Mending:
     def _add(self, records: list[Record]) -> None:
         key = self._inspection.wrapper.key
         records = [record for record in records if key in record]
+        if self._stream.is_links and not self._inspection.wrapper.many:
+            # On the last page, the link that is left leads back.
+            self._stream.passed.append(self._sight.url)
+            records = [one for one in records if one.get("url") not in self._stream.passed]
         if not records:
             return
         what = f"misses {len(records)} of the page's {self._noun}"

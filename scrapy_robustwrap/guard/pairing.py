@@ -32,7 +32,18 @@ class Pairing:
 
     @property
     def untaken(self) -> list[int]:
-        return [number for number in range(len(self.ours)) if number not in self._taken]
+        return [
+            number
+            for number, record in enumerate(self.ours)
+            if not (number in self._taken or self._habits.is_furniture(record, self._wrapper))
+        ]
+
+    @property
+    def omitted(self) -> list[Record]:
+        """The untaken ones that are enough of a record to say that the callback skipped them."""
+        key, least = self._wrapper.key, len(self._wrapper.fields) / 2
+        records = (self.ours[number] for number in self.untaken)
+        return [record for record in records if key in record and len(record) >= least]
 
     def take(self, theirs: Record) -> int | None:
         """Return the number of our record that is the same one, if any."""

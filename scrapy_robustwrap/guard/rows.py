@@ -51,7 +51,7 @@ def row_of(output: object, spider: Spider) -> Row | None:
     parts = {
         "cb_kwargs": output.cb_kwargs,
         "meta": {k: v for k, v in output.meta.items() if k not in (*RULE_META, CHANGED_META)},
-        "headers": output.headers and dict(output.headers.to_unicode_dict()),
+        "headers": dict(output.headers.to_tuple_list()),
         "cookies": output.cookies,
         "priority": output.priority,
         "dont_filter": output.dont_filter,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import linecache
 import re
 import sys
 import sysconfig
@@ -136,7 +137,7 @@ def arguments_of(spider: Spider) -> str:
     """
     internal = set(_NOT_ARGUMENTS)
     for owner in type(spider).__mro__:
-        with suppress(OSError, TypeError, KeyError):
+        with suppress(KeyError):
             body = _definition(owner, sys.modules[owner.__module__])
             for method in body.body if body else ():
                 if isinstance(method, _Function) and method.name in _CONSTRUCTORS:
@@ -178,7 +179,8 @@ def _targets(node: ast.AST) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _tree(module: ModuleType) -> ast.Module:
-    return ast.parse(inspect.getsource(module))
+    path = getattr(module, "__file__", None) or ""
+    return ast.parse("".join(linecache.getlines(path, vars(module))))
 
 
 def _definition(thing: Any, module: ModuleType) -> ast.ClassDef | _Function | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 FREE_LOOKS = 20
 LOOK_STRIDE = 10
+PAGES_PASSED = 100
 
 
 class Stream:
@@ -48,6 +49,7 @@ class Stream:
         self.advice = Advice()
         self.lessons = BackOff()
         self.is_open = False
+        self.passed: deque[str] = deque(maxlen=PAGES_PASSED)  # during a break
         self.troubled: set[str] = set()  # fields, in this crawl
         # By field: how much more often the callback was contradicted than confirmed.
         self.discord: Counter[str] = Counter()
@@ -135,14 +137,15 @@ class Stream:
             self.habits.scores.setdefault(name, Score()).add(score)
         self._guarded = None, []
 
-    def remember(self, url: str, records: list[Record]) -> None:
+    def remember(self, url: str, records: list[Record], *, is_counted: bool = False) -> None:
         """Take in the callback's own records of a sound page."""
         assert self.wrapper is not None
         key = self.wrapper.key
         kept = [record for record in records if key in record or not self.wrapper.many]
         verdict = Verdict(Status.OK, url, [record for record in kept if record], key=key)
         self.keeper.stored.memory.observe(verdict)
-        self.keeper.journal.count(verdict)
+        if verdict.records and not is_counted:
+            self.keeper.journal.count(verdict)
         self.keeper.keep_in_step()
 
     def give_advice(self) -> None:
@@ -173,7 +176,8 @@ class Stream:
                 return
         self.note_scores(trial.scores)
         self.note_skipping(skipped=trial.skipped)
-        self.habits.has_other_rows |= trial.has_other_rows
+        furniture = {str(value) for record in trial.furniture for value in record.values()}
+        self.habits.furniture = furniture or self.habits.furniture
         self.habits.has_other_pages |= not all(sample.rows for sample in samples)
 
     async def _adopt(self, trial: Trial, samples: Sequence[Sample]) -> bool:
@@ -184,12 +188,11 @@ class Stream:
         is_first = stored.wrapper is None
         if not await stored.offer(wrapper, Cause.LEARNED, evidence, pages):
             return False
-        habits.seeds, habits.has_other_rows = trial.seeds, False
+        habits.seeds = trial.seeds
         habits.scores = {n: old for n, old in habits.scores.items() if n not in findings}
-        if is_first:
-            for page, rows, _ in samples:
-                if rows:
-                    self.remember(page.url, [record_of(row, wrapper.fields, page) for row in rows])
+        for page, rows, _ in samples:
+            records = [record_of(row, wrapper.fields, page) for row in rows]
+            self.remember(page.url, records, is_counted=not is_first)
         self.keeper.journal.announce(
             events.LEARNED,
             f"learned {', '.join(wrapper.fields)} by watching {len(pages)} page(s)",

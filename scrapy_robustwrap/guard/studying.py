@@ -34,6 +34,7 @@ ROUNDS = 3
 FIRST_SEEDS = 3  # of each template
 FURTHER_SEEDS = 3  # in each further round
 MAX_PAGES = 8
+_MOST_FURNITURE = 2  # rows a page
 _SECRETS = ("headers.", "cookies.")  # never learned, so never stored
 
 Place = tuple[int, int]  # of a row: its page, and its number there
@@ -58,7 +59,7 @@ class Trial:
     faults: dict[Place, set[str]] = field(default_factory=dict)
     merit: int = 0
     skipped: bool = False
-    has_other_rows: bool = False
+    furniture: list[Record] = field(default_factory=list)
 
 
 def seed_digest(page: Page, record: Record, key: str) -> str:
@@ -182,6 +183,7 @@ class Study:
 
     def _try(self, wrapper: Wrapper, learning: Learning | None, seeds: set[str]) -> Trial:
         trial = Trial(wrapper, learning, seeds)
+        omitted: list[list[Record]] = []
         totals: dict[str, Score] = defaultdict(Score)
         for number, (page, rows, _) in enumerate(self._samples):
             records: list[Record] = []
@@ -192,7 +194,6 @@ class Study:
                 theirs = record_of(row, wrapper.fields, page)
                 partner = pairing.take(theirs)
                 scores = pairing.score(theirs, {} if partner is None else records[partner])
-                trial.has_other_rows |= partner is None
                 is_seed = seed_digest(page, theirs, wrapper.key) in seeds
                 for name, score in scores.items():
                     totals[name].add(score)
@@ -203,15 +204,22 @@ class Study:
                     faults |= self._seeds.get((number, position), {}).keys() - wrapper.fields.keys()
                 if faults and (number, position) in self._seeds:
                     trial.faults[number, position] = faults
-            trial.skipped |= any(is_record(records[n], wrapper) for n in pairing.untaken)
+            omitted += [pairing.omitted] if records else []
+        trial.furniture = _furniture(omitted, wrapper)
+        trial.skipped = any(omitted) and not trial.furniture
         passed = (totals[name] for name, score in trial.scores.items() if score.is_passed)
         trial.merit = sum(score.right - score.wrong for score in passed)
         return trial
 
 
-def is_record(record: Record, wrapper: Wrapper) -> bool:
-    """Whether it is enough of a record to say that a callback without it has skipped it."""
-    return wrapper.key in record and 2 * len(record) >= len(wrapper.fields)
+def _furniture(omitted: list[list[Record]], wrapper: Wrapper) -> list[Record]:
+    """Return the omitted rows, if they are the same few on every page but for their links."""
+    texts = [name for name, field in wrapper.fields.items() if field.kind != "url"][:1]
+    name = wrapper.key if wrapper.fields[wrapper.key].kind != "url" or not texts else texts[0]
+    looks = {tuple(str(record.get(name)) for record in records) for records in omitted}
+    is_fixed = wrapper.many and len(omitted) > 1 and len(looks) == 1
+    is_few = all(len(records) <= _MOST_FURNITURE for records in omitted)
+    return [record for records in omitted for record in records] if is_fixed and is_few else []
 
 
 def _is_readable(value: Any) -> bool:

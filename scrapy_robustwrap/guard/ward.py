@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy_robustwrap.errors import LimitError
 from scrapy_robustwrap.guard.context import detached
 from scrapy_robustwrap.guard.habits import record_of
-from scrapy_robustwrap.guard.marks import marks_of
+from scrapy_robustwrap.guard.marks import marks_of, place_of_list
 from scrapy_robustwrap.guard.rows import Row
 from scrapy_robustwrap.guard.stream import Stream
 from scrapy_robustwrap.guard.studying import Sample
@@ -73,12 +74,17 @@ class Ward:
 
     def note_sound(self, page: Page, marks: frozenset[str], rows: Sequence[Row]) -> None:
         """Learn what a page looks like on which the callback works."""
+        given: dict[Stream, set[str]] = defaultdict(set)
+        for row in rows:
+            if (stream := self.streams.get(row.kind)) and stream.wrapper:
+                given[stream].update(record_of(row, stream.wrapper.fields, page))
+        if not all(given.values()):
+            return  # an item with none of the page's values is no sign of health
         if len(self.seen) < MAX_SEEN_MARKS:
             self.seen |= marks
-        for stream in self.streams.values():
-            if stream.wrapper and (own := [row for row in rows if row.kind == stream.kind]):
-                records = (record_of(row, stream.wrapper.fields, page) for row in own)
-                stream.habits.note_working(page, marks, set().union(*records))
+        for stream, fields in given.items():
+            assert stream.wrapper is not None
+            stream.habits.note_working(page, marks, fields, place_of_list(stream.wrapper, page))
 
     def consider(self, sight: Sight, rows: list[Row], lacking: Iterable[Stream]) -> None:
         """Keep a sound page if a stream has something to learn from it, or needs company."""

@@ -141,6 +141,14 @@ class Watch:
         for inspection, trouble in troubles.items():
             is_break = is_break or await inspection.is_break(trouble)
         is_sound = not self._sight.error
+        for inspection in self._inspections.values():
+            if inspection.has_failed_unguarded():
+                is_sound = False
+                inspection.stream.tell(
+                    "unguarded",
+                    f"{self._sight.url} has changed, and {self._post.name} no longer gives what it "
+                    "gave there; nothing is filled in, as it gave too few records to test on",
+                )
         for inspection, trouble in troubles.items():
             is_sound &= (
                 await self._step_in(inspection) if is_break else self._pass(inspection, trouble)
