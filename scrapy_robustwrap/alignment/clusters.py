@@ -42,7 +42,9 @@ def position_of(index: Index, node: int) -> int:
 
 def path_of(index: Index, node: int) -> Path:
     spine = [node, *index.ancestors(node)][-2::-1]
-    return tuple(PathStep(index.tags[n], position_of(index, n), classes_of(index, n)) for n in spine)
+    return tuple(
+        PathStep(index.tags[n], position_of(index, n), classes_of(index, n)) for n in spine
+    )
 
 
 def form_of(index: Index, node: int) -> Hashable:

@@ -112,7 +112,7 @@ class Step(NamedTuple):
 
 
 class Query(NamedTuple):
-    """Steps from the document if ``absolute``, else from a context node. No step prints as ``.``."""
+    """Steps from the document if ``absolute``, else from a context node. None at all is ``.``."""
 
     steps: tuple[Step, ...]
     absolute: bool = False

@@ -42,7 +42,9 @@ class Column:
             for scope, texts in self.cells.items()
             if (parts := [p for t in texts if len(t) < 300 and (p := apply_cut(cut, t)) and p != t])
         }
-        return replace(self, cells=cells, is_part=True) if 2 * len(cells) > len(self.cells) else None
+        return (
+            replace(self, cells=cells, is_part=True) if 2 * len(cells) > len(self.cells) else None
+        )
 
     @property
     def label(self) -> str:
@@ -50,7 +52,9 @@ class Column:
         index = self.scope.page.index
         if self.node < 0:
             return ""
-        cell = next((n for n in (self.node, *index.ancestors(self.node)) if index.tags[n] == "td"), 0)
+        cell = next(
+            (n for n in (self.node, *index.ancestors(self.node)) if index.tags[n] == "td"), 0
+        )
         row = index.nodes[index.parent[cell]] if cell else None
         table = tables_of(self.scope.page).around(row) if cell else None
         if table and (header := table.header(row, index.nodes[cell])):
@@ -119,7 +123,9 @@ def _step(index: Index, node: int, scope: Scope) -> Hashable:
 def _label(index: Index, node: int) -> str:
     before = text_before(index, node)
     is_label = before and len(index.nodes[before]) < 80 and looks_like_label(index, before)
-    in_own_row = before and index.tags[index.parent[before]] != "th" or _is_row_header(index, before, node)
+    in_own_row = (before and index.tags[index.parent[before]] != "th") or _is_row_header(
+        index, before, node
+    )
     return index.text(before) if before and is_label and in_own_row else ""
 
 

@@ -10,8 +10,9 @@ from scrapy_robustwrap.dsxpath.parsing import parse
 from scrapy_robustwrap.healing.columns import Column, columns_of
 from scrapy_robustwrap.healing.memory import Memory
 from scrapy_robustwrap.healing.profile import Profile
+from scrapy_robustwrap.learning.listings import find_listing
 from scrapy_robustwrap.learning.priors import field_stems, is_aside, is_struck, stems
-from scrapy_robustwrap.learning.records import find_listing, spread
+from scrapy_robustwrap.learning.sampling import spread
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.matching.folding import bare_link
 from scrapy_robustwrap.matching.likeness import closeness
@@ -23,6 +24,7 @@ from scrapy_robustwrap.wrapper.extraction import agree
 ENOUGH = 1.0
 _MARGIN = 0.15
 _LISTS_TRIED = 6
+_FAINT_SIGNS = ("its values' shape", "how it varies")
 _GENERIC = frozenset({"conte", "text", "item", "field", "value", "wrapp", "conta", "inner", "main"})
 
 
@@ -47,7 +49,7 @@ class Guesser:
         ]
         found = {}
         for name in sorted(ranked, key=lambda n: -ranked[n][0].score if ranked[n] else 0):
-            free = [one for one in ranked[name] if not any(_same(one.values, t) for t in taken)]
+            free = [one for one in ranked[name] if not any(_repeats(one.values, t) for t in taken)]
             if not free or free[0].score < ENOUGH:
                 continue
             best = free[0]
@@ -70,7 +72,11 @@ class Guesser:
                 texts = next(iter(column.cells.values()))
                 if len(set(texts)) < 2 or column.node < 0:
                     continue
-                values = [v for t in spread(list(dict.fromkeys(texts)), 3) if (v := _value(t, field, column))]
+                values = [
+                    v
+                    for t in spread(list(dict.fromkeys(texts)), 3)
+                    if (v := _value(t, field, column))
+                ]
                 if values and profile.variety > 0.5:
                     size = len(texts) / (len(texts) + 4) - is_aside(page.index, column.node)
                     starts.append((profile.mean_fit(values) + 0.4 * size, name, values))
@@ -78,9 +84,13 @@ class Guesser:
         for _, name, values in sorted(starts, key=lambda start: -start[0])[:_LISTS_TRIED]:
             listing = find_listing(page, [{name: v} for v in values], self.wrapper.fields, name)
             if listing and not listing.locator:
-                scopes = [Scope(page, None, one.node, one.reach) for one in spread(listing.scopes, 24)]
+                scopes = [
+                    Scope(page, None, one.node, one.reach) for one in spread(listing.scopes, 24)
+                ]
                 found = self.fields(scopes, self.wrapper.fields)
-                total = sum(guess.score for guess in found.values()) * len(scopes) / (len(scopes) + 2)
+                total = (
+                    sum(guess.score for guess in found.values()) * len(scopes) / (len(scopes) + 2)
+                )
                 if total > best[0] and self.wrapper.key in found:
                     best = total, scopes, found
         return best[1:]
@@ -92,15 +102,17 @@ class Guesser:
         columns = [column for column in columns if column.is_link == (field.kind == "url")]
         cuts = self._cuts(name, profile) if field.kind == "text" else []
         columns += [part for cut in cuts for column in columns if (part := column.cut(cut))]
-        guesses = [self._guess(name, field, profile, column, scopes) for column in columns]
+        guesses = [g for one in columns if (g := self._guess(name, field, profile, one, scopes))]
         if field.kind == "url" and scopes[0].node:
-            guesses = _favour_the_only_link(list(filter(None, guesses)))
-        ranked = sorted(filter(None, guesses), key=lambda guess: -guess.score)[:12]
+            guesses = _favour_the_only_link(guesses)
+        ranked = sorted(guesses, key=lambda guess: -guess.score)[:12]
         # Places that agree, such as a heading and the page's metadata, vouch for each other.
         vouched = [
             guess._replace(score=guess.score + 0.15 * min(friends - 1, 2))
             for guess in ranked
-            for friends in [sum(_same(guess.values, o.values) for o in ranked) if not scopes[0].node else 1]
+            for friends in [
+                sum(_same(guess.values, o.values) for o in ranked) if not scopes[0].node else 1
+            ]
         ]
         return sorted(vouched, key=lambda guess: -guess.score)
 
@@ -121,7 +133,10 @@ class Guesser:
         if not values or (fit := profile.mean_fit(list(values.values()))) < 0.3:
             return None
         labels, words = self._clues[name]
-        signs = {"its values' shape": 1.6 * (fit - 0.6 * profile.tightness) + 0.15 * (fit > 0.85 and len(values) > 4)}
+        signs = {
+            "its values' shape": 1.6 * (fit - 0.6 * profile.tightness)
+            + 0.15 * (fit > 0.85 and len(values) > 4)
+        }
         if column.is_link:  # a site that is rebuilt moves its files too
             signs["its values' shape"] = 0.2 + 0.5 * signs["its values' shape"]
         signs["being a part"] = -0.3 * column.is_part
@@ -136,8 +151,15 @@ class Guesser:
         signs |= self._statistics(name, profile, values, scopes)
         index = column.scope.page.index
         if column.node >= 0:
-            signs["place"] = -0.5 * is_aside(index, column.node) - 0.5 * is_struck(index, column.node)
-            signs["being the heading"] = 0.4 * (index.tags[column.node] == "h1" and "title" in around & (words | field_stems(name)))
+            signs["place"] = -0.5 * is_aside(index, column.node) - 0.5 * is_struck(
+                index, column.node
+            )
+            signs["being the heading"] = 0.4 * (
+                index.tags[column.node] == "h1" and "title" in around & (words | field_stems(name))
+            )
+        is_vouched = any(weight > 0.2 for sign, weight in signs.items() if sign not in _FAINT_SIGNS)
+        if profile.is_wordy and not (is_vouched or column.is_link or name == self.wrapper.key):
+            signs["nothing but its looks"] = -0.4
         evidence = ", ".join(sign for sign, weight in signs.items() if weight > 0.2)
         return Guess(sum(signs.values()), values, evidence)
 
@@ -164,26 +186,40 @@ class Guesser:
             sample = spread(profile.values, len(shown))
             old, new = (len(set(map(str, some))) / len(some) for some in (sample, shown))
             signs["how it varies"] = 0.35 - 1.2 * abs(old - new)
-        signs["values seen before"] = 0.5 * sum(str(one) in profile.vocabulary for one in items) / len(items)
+        signs["values seen before"] = (
+            0.5 * sum(str(one) in profile.vocabulary for one in items) / len(items)
+        )
+        usual = sum(not profile.usual_words.isdisjoint(str(one).lower().split()) for one in items)
+        signs["words seen before"] = 0.3 * usual / len(items)
         if isinstance(shown[0], list):
             length = len(items) / len(shown)
             ratio = min(length, profile.length) / max(length, profile.length)
             signs["the number of its values"] = 0.6 * ratio**0.5 - 0.45
-            if profile.length >= 3 and sum(map(len, map(str, profile.examples))) > 80 * len(profile.examples):
+            if profile.length >= 3 and sum(map(len, map(str, profile.examples))) > 80 * len(
+                profile.examples
+            ):
                 page_size = sum(len(scope.page.index.text(max(scope.node, 1))) for scope in values)
-                signs["being the bulk of the text"] = min(2.5 * sum(map(len, items)) / (page_size or 1), 1)
+                signs["being the bulk of the text"] = min(
+                    2.5 * sum(map(len, items)) / (page_size or 1), 1
+                )
         return signs
 
 
 def _favour_the_only_link(guesses: list[Guess]) -> list[Guess]:
     """Where one link differs from record to record, it is the record's link."""
-    varying = [one for one in guesses if len(set(map(str, one.values.values()))) > max(1, 0.7 * len(one.values))]
+    varying = [
+        one
+        for one in guesses
+        if len(set(map(str, one.values.values()))) > max(1, 0.7 * len(one.values))
+    ]
     most = max((len(one.values) for one in varying), default=0)
     usual = [one for one in varying if len(one.values) > 0.6 * most]
     if not all(_same(usual[0].values, one.values) for one in usual):
         return guesses
     evidence = "being the record's only link"
-    return [Guess(one.score + 0.5, one.values, evidence) if one in usual else one for one in guesses]
+    return [
+        Guess(one.score + 0.5, one.values, evidence) if one in usual else one for one in guesses
+    ]
 
 
 def _clues(wrapper: Wrapper, name: str) -> tuple[set[frozenset[str]], frozenset[str]]:
@@ -204,7 +240,18 @@ def _value(text: str, field: Field, column: Column) -> Any:
     if field.kind in ("text", "url"):
         return text if column.is_link == (field.kind == "url") else None
     spans = mentions(text, field.kind) if len(text) < 60 and not column.is_link else []
-    return read(text[slice(*spans[0])], field.kind, all_conventions(field.kind)) if len(spans) == 1 else None
+    return (
+        read(text[slice(*spans[0])], field.kind, all_conventions(field.kind))
+        if len(spans) == 1
+        else None
+    )
+
+
+def _repeats(values: dict[Scope, Any], taken: dict[Scope, Any]) -> bool:
+    """Whether a column is another field's, perhaps with a label or a few words around it."""
+    texts = [(values[s], taken[s]) for s in values if s in taken and isinstance(values[s], str)]
+    around = sum(len(str(old)) > len(new) / 2 and str(old) in new for new, old in texts)
+    return _same(values, taken) or around > 0.7 * len(texts) > 0
 
 
 def _same(one: dict[Scope, Any], other: dict[Scope, Any]) -> bool:

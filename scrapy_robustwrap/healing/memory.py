@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from scrapy_robustwrap.errors import FormatError
 from scrapy_robustwrap.healing.profile import Profile
 from scrapy_robustwrap.healing.status import Status, Verdict
-from scrapy_robustwrap.learning.records import spread
+from scrapy_robustwrap.learning.sampling import spread
 from scrapy_robustwrap.values import Kind, from_plain, kind_of, to_plain
 from scrapy_robustwrap.wrapper import Record
 
@@ -79,7 +79,7 @@ class Memory:
 
     @property
     def is_due_for_a_look(self) -> bool:
-        """Whether to compare the page's template even if all seems well: at first, and now and then."""
+        """Whether to compare a page's template even if all seems well."""
         return self._pages % _TEMPLATE_STRIDE == 0
 
     def records(self) -> list[tuple[str, Record]]:
@@ -87,7 +87,9 @@ class Memory:
 
     def urls(self, count: int) -> list[str]:
         """Some remembered pages, the latest first."""
-        return spread(list(dict.fromkeys(url for url, _ in reversed(self._entries))), max(count, 2))[:count]
+        return spread(
+            list(dict.fromkeys(url for url, _ in reversed(self._entries))), max(count, 2)
+        )[:count]
 
     def with_key(self, value: Any) -> Record | None:
         entry = self._entries.get(self._by_key.get(str(value), ("", "")))
@@ -195,7 +197,9 @@ class Memory:
                 kind = kind_of(value[0] if isinstance(value, list) else value)
                 if plain.kinds.get(name) not in ("float", "decimal") or kind != "int":
                     plain.kinds[name] = kind
-                fields[name] = list(map(to_plain, value)) if isinstance(value, list) else to_plain(value)
+                fields[name] = (
+                    list(map(to_plain, value)) if isinstance(value, list) else to_plain(value)
+                )
             plain.records.append((url, fields))
         result: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(plain))
         return result

@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import median
 from typing import Any
 
-from scrapy_robustwrap.learning.records import spread
+from scrapy_robustwrap.learning.sampling import spread
 from scrapy_robustwrap.matching import likeness
 from scrapy_robustwrap.matching.likeness import looks_of, shape_of
 
@@ -31,6 +31,20 @@ class Profile:
     @cached_property
     def vocabulary(self) -> frozenset[str]:
         return frozenset(map(str, self.items))
+
+    @cached_property
+    def usual_words(self) -> frozenset[str]:
+        """The words that a good share of its different values have."""
+        values = spread(sorted(self.vocabulary), 60)
+        counts = Counter(word for value in values for word in set(value.lower().split()))
+        return frozenset(
+            word for word, count in counts.items() if count > max(0.4 * len(values), 2)
+        )
+
+    @cached_property
+    def is_wordy(self) -> bool:
+        """Whether its values are plain short texts, whose shape tells nothing."""
+        return not any(map(str.isdigit, "".join(map(str, self.examples[:2])))) and self.length < 3
 
     @cached_property
     def variety(self) -> float:

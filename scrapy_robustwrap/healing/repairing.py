@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,11 +11,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scrapy_robustwrap.errors import LimitError
-from scrapy_robustwrap.healing.ladder import Ladder, Mend
+from scrapy_robustwrap.healing.ladder import Ladder
 from scrapy_robustwrap.healing.memory import Memory
+from scrapy_robustwrap.healing.recognition import Batch
 from scrapy_robustwrap.healing.status import Status, Verdict
 from scrapy_robustwrap.healing.verdict import Examination, judge
-from scrapy_robustwrap.learning.learner import SAME_TEMPLATE, by_template
+from scrapy_robustwrap.healing.verification import SURVIVOR, Mend
+from scrapy_robustwrap.learning.placing import SAME_TEMPLATE, by_template
 from scrapy_robustwrap.learning.seeding import cleaned
 from scrapy_robustwrap.page import Page, resemblance
 from scrapy_robustwrap.wrapper import Layout, Record, Wrapper
@@ -22,6 +25,7 @@ from scrapy_robustwrap.wrapper import Layout, Record, Wrapper
 MOST_LAYOUTS = 6
 _MOST_TEMPLATES = 5
 _MOST_PAGES = 16
+_FEWEST_LOSSES = 3
 
 
 class Repair(Struct, frozen=True):
@@ -57,13 +61,15 @@ def repair(
     for group in by_template(troubled, troubled)[:_MOST_TEMPLATES]:
         exams = [before[page] for page in group[:_MOST_PAGES]]
         if layout := _earlier_layout(wrapper, memory, earlier, group):
-            mends = dict.fromkeys(wrapper.fields, Mend(1, "an earlier version reads these pages"))
+            mends = dict.fromkeys(
+                wrapper.fields, Mend(SURVIVOR, "an earlier version reads these pages")
+            )
         else:
-            ladder = Ladder(wrapper, memory, exams, known)
+            ladder = Ladder(Batch(wrapper, memory, exams, known))
             ladder.climb(guess, least_share)
             layout, mends = _combined(ladder), ladder.mends
-            lacks_known |= len(ladder.known) < 2
-            junk |= ladder.junk
+            lacks_known |= len(ladder.batch.known) < 2
+            junk |= ladder.batch.junk
         if layout:
             trial = _with_layout(repaired, layout, frozen, wrapper)
             if gains := _gains(exams, _examine(trial, memory, group[:_MOST_PAGES])):
@@ -93,7 +99,8 @@ def repair(
         mended={name: mend for name, mend in mended.items() if name not in frozen},
         failed=failed,
         verdicts=verdicts,
-        wants_known_pages=lacks_known and (bool(failed) or is_guessed or _are_unread(before, verdicts)),
+        wants_known_pages=lacks_known
+        and (bool(failed) or is_guessed or _are_unread(before, verdicts)),
     )
 
 
@@ -111,7 +118,17 @@ def _examine(wrapper: Wrapper, memory: Memory, pages: Sequence[Page]) -> dict[Pa
             if exam.verdict().suspect or not exam.reading.is_clean:
                 _ = page.index  # its limits apply before any repair starts
             exams[page] = exam
+    if lost := _lost_fields(list(exams.values())):
+        return {page: Examination(wrapper, memory, page, lost) for page in exams}
     return exams
+
+
+def _lost_fields(exams: list[Examination]) -> set[str]:
+    """The fields that several known records had, and that none of them has any more."""
+    pairs = [pair for exam in exams if not exam.is_hollow for pair in exam.recalled]
+    had = Counter(name for _, old in pairs for name in old)
+    kept = {name for new, _ in pairs for name in new}
+    return {name for name, count in had.items() if count >= _FEWEST_LOSSES and name not in kept}
 
 
 def _earlier_layout(
@@ -122,26 +139,36 @@ def _earlier_layout(
             alike = resemblance(layout.template, pages[0].template) >= SAME_TEMPLATE
             if alike and layout not in wrapper.layouts:
                 verdicts = (judge(replace(wrapper, layouts=(layout,)), memory, p) for p in pages)
-                if all(one.status is Status.OK and not (one.suspect or one.worn) for one in verdicts):
+                if all(
+                    one.status is Status.OK and not (one.suspect or one.worn) for one in verdicts
+                ):
                     return layout
     return None
 
 
 def _combined(ladder: Ladder) -> Layout | None:
     """The new layout, in which the sound fields of an unchanged template stay as they were."""
-    new, old = ladder.layout, ladder.exams[0].reading.layout
-    if new is None or ladder.is_redesign:
+    new, old = ladder.layout, next(iter(ladder.batch.exams.values())).reading.layout
+    if new is None or ladder.batch.is_redesign:
         return new
     main, was = new.shapes[0], old.shapes[0]
     if was.records and not {one.query for one in was.records} & {one.query for one in main.records}:
         return new
-    fields = was.fields | {n: ways for n, ways in main.fields.items() if n in ladder.troubled - ladder.sound}
+    fields = was.fields | {
+        n: ways for n, ways in main.fields.items() if n in ladder.batch.troubled - ladder.sound
+    }
     return replace(new, shapes=(replace(main, fields=fields), *old.shapes[1:]))
 
 
-def _with_layout(wrapper: Wrapper, layout: Layout, frozen: Collection[str], old: Wrapper) -> Wrapper:
+def _with_layout(
+    wrapper: Wrapper, layout: Layout, frozen: Collection[str], old: Wrapper
+) -> Wrapper:
     """The old layouts stay, for a site that serves both or goes back."""
-    others = [one for one in wrapper.layouts if one.template != layout.template or one.locale != layout.locale or _differs(one, layout)]
+    others = [
+        one
+        for one in wrapper.layouts
+        if one.template != layout.template or one.locale != layout.locale or _differs(one, layout)
+    ]
     changed = replace(wrapper, layouts=(layout, *others[: MOST_LAYOUTS - 1]))
     for name in frozen:
         changed = changed.with_field_from(old, name)
@@ -166,7 +193,11 @@ def _gains(before: list[Examination], after: dict[Page, Examination]) -> set[str
         if now:
             shaky = (e.reading.silent | e.reading.outvoted for e in (old, new))
             gains |= next(shaky) - next(shaky)
-            gains |= set() if old.is_familiar and not old.is_restyled else {name for record in now for name in record}
+            gains |= (
+                set()
+                if old.is_familiar and not old.is_restyled
+                else {name for record in now for name in record}
+            )
     is_familiar = all(exam.is_familiar and not exam.hunches for exam in before)
     return set() if balance < 0 and is_familiar else gains
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property
 
 from scrapy_robustwrap.errors import LimitError
 from scrapy_robustwrap.healing.memory import Counts, Memory
 from scrapy_robustwrap.healing.status import Status, Verdict
-from scrapy_robustwrap.learning.learner import SAME_TEMPLATE
+from scrapy_robustwrap.learning.placing import SAME_TEMPLATE
 from scrapy_robustwrap.matching import fold
 from scrapy_robustwrap.page import Page, resemblance
 from scrapy_robustwrap.page.obstacles import obstacle
@@ -23,7 +24,7 @@ SWAPPED = "it holds the remembered value of another field"
 CHANGED = "its value is not the remembered one"
 UNCONFIRMED = "the template has changed, and only one locator still finds it"
 
-_UNLIKELY = 0.002
+UNLIKELY = 0.002
 _DROPPED_AFTER = 100  # pages
 _FEW_NEW_NAMES = 3
 _DRIFT = 0.12  # the share of its names by which a page may differ from its template
@@ -41,11 +42,14 @@ def judge(wrapper: Wrapper, memory: Memory, page: Page) -> Verdict:
 class Examination:
     """The evidence on one page.
 
-    A *doubt* withholds a field. A *hunch* only asks for a repair to have a look.
+    A *doubt* withholds a field. A *hunch* only asks for a repair to have a look. ``lost`` are
+    the fields that other pages in hand show to be gone.
     """
 
-    def __init__(self, wrapper: Wrapper, memory: Memory, page: Page) -> None:
-        self.wrapper, self.memory, self.page = wrapper, memory, page
+    def __init__(
+        self, wrapper: Wrapper, memory: Memory, page: Page, lost: Collection[str] = ()
+    ) -> None:
+        self.wrapper, self.memory, self.page, self.lost = wrapper, memory, page, lost
         self.reading: Reading = read_page(wrapper, page)
         self.records = self.reading.records
         self.doubts: dict[str, str] = {}
@@ -72,7 +76,9 @@ class Examination:
     def is_restyled(self) -> bool:
         """Whether more has changed than differs between the pages of one template."""
         usual = self.reading.layout.template
-        return min(len(usual - self.page.template), len(self.page.template - usual)) > _DRIFT * len(usual)
+        return min(len(usual - self.page.template), len(self.page.template - usual)) > _DRIFT * len(
+            usual
+        )
 
     @cached_property
     def is_renewed(self) -> bool:
@@ -105,10 +111,12 @@ class Examination:
                 self._examine_repeats(name, values, profile.repeat_chance)
 
     def _examine_absence(self, name: str, counts: Counts) -> None:
-        is_unlikely = counts.chance_of_absence(len(self.records)) < _UNLIKELY
-        if counts.absent_run + len(self.records) > 2 and is_unlikely:
-            if not counts.gaps or self.is_altered:
-                self.doubts[name] = GONE
+        # Sites sort their records, so absences come in longer runs than chance would give.
+        has_moved = self.is_restyled if counts.gaps else self.is_altered
+        least = UNLIKELY if has_moved else 0 if counts.gaps else UNLIKELY**1.6
+        run = counts.absent_run + len(self.records)
+        if name in self.lost or (run > 2 and counts.chance_of_absence(len(self.records)) < least):
+            self.doubts[name] = GONE
         elif counts.present == counts.seen:
             self.hunches[name] = GONE
 
@@ -120,7 +128,7 @@ class Examination:
             if earlier.get(name) != values[0] or earlier.get(self.wrapper.key) == key != values[0]:
                 break
             run += 1
-        if run > 1 and chance ** (run - 1) < _UNLIKELY:
+        if run > 1 and chance ** (run - 1) < UNLIKELY:
             self.hunches[name] = CONSTANT
 
     @cached_property
@@ -133,7 +141,9 @@ class Examination:
             if not old and profile and profile.variety > 0.9:
                 old = memory.with_key(self.records[0].get(key))
             return [(self.records[0], old)] if old else []
-        pairs = ((record, memory.with_key(record[key])) for record in self.records[:_RECORDS_RECALLED])
+        pairs = (
+            (record, memory.with_key(record[key])) for record in self.records[:_RECORDS_RECALLED]
+        )
         return [(record, old) for record, old in pairs if old]
 
     def _recall(self) -> None:
@@ -142,7 +152,9 @@ class Examination:
             return
         for name in self.wrapper.fields.keys() - self.doubts.keys():
             known = sum(name in old for _, old in self.recalled)
-            pairs = [(new, old) for new, old in changed if name in old and new.get(name) != old[name]]
+            pairs = [
+                (new, old) for new, old in changed if name in old and new.get(name) != old[name]
+            ]
             if 2 * len(pairs) <= known:
                 continue
             if 2 * sum(_is_swapped(name, new, old) for new, old in pairs) > len(pairs):
@@ -165,7 +177,9 @@ class Examination:
             return 2 * lacking >= self.expected or key not in self.reading.confirmed
         if self.recalled and (lacking or self.reading.silent):
             new, old = self.recalled[0]
-            if 2 * sum(new.get(name) == old[name] for name in old) <= len(old) and new.get(key) != old.get(key):
+            if 2 * sum(new.get(name) == old[name] for name in old) <= len(old) and new.get(
+                key
+            ) != old.get(key):
                 return True
         if key in self.missing and 2 * lacking > self.expected:
             return True
@@ -190,7 +204,11 @@ class Examination:
         if barred := {name for name, reason in doubts.items() if reason != DISPUTED}:
             withheld += len(records) * len(barred)
             records = [{n: v for n, v in record.items() if n not in barred} for record in records]
-            records = [] if self.wrapper.many and self.wrapper.key in barred else [r for r in records if r]
+            records = (
+                []
+                if self.wrapper.many and self.wrapper.key in barred
+                else [r for r in records if r]
+            )
         worth_trying = any(not self._is_dropped(name) for name in doubts)
         return Verdict(
             (Status.PARTIAL if doubts else Status.OK) if records else Status.BROKEN,
@@ -238,4 +256,6 @@ class Examination:
 
 
 def _is_swapped(name: str, new: Record, old: Record) -> bool:
-    return name in new and any(new[name] == old[other] != new.get(other) for other in old if other != name)
+    return name in new and any(
+        new[name] == old[other] != new.get(other) for other in old if other != name
+    )

@@ -105,7 +105,11 @@ class Anchors:
             return False
         if looks_like_label(index, text_node) and not _DIGITS.search(text):
             # In a list, the first of two cells may as well be a field.
-            is_cell = self._in_list and text[-1] != ":" and "td" in (index.tags[n] for n in islice(index.ancestors(text_node), 2))
+            is_cell = (
+                self._in_list
+                and text[-1] != ":"
+                and "td" in (index.tags[n] for n in islice(index.ancestors(text_node), 2))
+            )
             if not is_cell:
                 return True
         elif self._in_list and text[-1] != ":" and index.tags[index.parent[text_node]] == "td":
@@ -118,7 +122,7 @@ class Anchors:
         return recurs
 
     def label(self, index: Index, node: int, before: int, reach: int = 0) -> Predicate | None:
-        """A predicate on the node's opening label, if at most ``reach`` texts part it from ``before``."""
+        """A test of the node's opening label, if at most ``reach`` texts follow it to ``before``."""
         first = next(texts_in(index, node, min(before, index.end[node])), None)
         if first is None or index.tags[node] in ("html", "body") or not self.is_label(index, first):
             return None

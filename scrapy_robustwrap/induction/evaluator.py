@@ -199,7 +199,9 @@ class Evaluator:
         return [n for n in nodes if self._text_passes(function, n, wanted)]
 
     def _text_passes(self, function: Function, node: int, wanted: str) -> bool:
-        if self.index.tags[node] == COMMENT and wanted[0] not in (self.index.nodes[node].text or ""):
+        if self.index.tags[node] == COMMENT and wanted[0] not in (
+            self.index.nodes[node].text or ""
+        ):
             return False
         return _passes(function, self.string_value(node), wanted)
 

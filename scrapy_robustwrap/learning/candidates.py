@@ -41,11 +41,18 @@ class Candidate:
     score: float = 0.0
 
 
-def candidates_for(places: list[Place], kind: Field, describe: Anchors, best: int) -> list[Candidate]:
+def candidates_for(
+    places: list[Place], kind: Field, describe: Anchors, best: int
+) -> list[Candidate]:
     """The locators for a group of places that play the same part in their scopes."""
     model = places[0]
     hit = model.hit
-    base = Locator(separator=model.separator, lines=model.lines, join=bool(hit.run or model.lines) and not kind.multiple)
+    base = Locator(
+        separator=model.separator,
+        cents=hit.cents,
+        lines=model.lines,
+        join=bool(hit.run or model.lines) and not kind.multiple,
+    )
     if hit.node < 0:
         return list(_in_data(places, base, kind))
     base = replace(base, attributes=_attributes(model))
@@ -106,7 +113,14 @@ def _of_query(
     is_beside = not is_labelled and any(step.axis.endswith("sibling") for step in steps[1:])
     is_bare = bool(steps) and len(leans_on) == styled
     weak = is_bare or is_beside or max(positions, default=0) > is_labelled
-    prior = bonus + 0.45 * is_labelled - 0.4 * weak - 0.2 * len(positions) - 0.3 * (max(positions, default=0) > 1) - 0.2 * styled
+    prior = (
+        bonus
+        + 0.45 * is_labelled
+        - 0.4 * weak
+        - 0.2 * len(positions)
+        - 0.3 * (max(positions, default=0) > 1)
+        - 0.2 * styled
+    )
     prior -= min(ranked.score % 1000 / 500, 0.6) + 0.5 * (kind.multiple and bool(positions))
     locator = replace(base, query=str(ranked.query), weak=weak)
     breadth = 0 if is_labelled or base.column else _breadth(ranked.query, places[0])
@@ -159,7 +173,7 @@ def _in_data(places: list[Place], base: Locator, kind: Field) -> Iterator[Candid
     path = tuple("*" if isinstance(key, str) and _ID_KEY(key) else key for key in hit.path)
     keys = tuple(key for key in path if isinstance(key, str))
     later = any(isinstance(key, int) and key > 0 for key in path)
-    forms = {keys: 0.0}
+    forms: dict[tuple[str | int, ...], float] = {keys: 0.0}
     if path != keys and later:
         last = max(n for n, key in enumerate(path) if isinstance(key, int))
         forms[path[:last] + path[last + 1 :] if kind.multiple else path] = -0.5
@@ -182,7 +196,7 @@ def look_up(candidate: Candidate, scopes: list[Scope], is_link: bool) -> None:
         is_outside = locator.column or candidate.places[0].side == "outside"
         nodes = members(found & _allowed(scope, not is_outside))[:_MOST_NODES]
         candidate.nodes.append(nodes)
-        if locator.attributes or locator.lines:
+        if locator.attributes or locator.lines or locator.cents:
             texts = node_texts([index.nodes[node] for node in nodes], locator, is_link)
         else:
             texts = [index.text(node) for node in nodes]
@@ -191,8 +205,7 @@ def look_up(candidate: Candidate, scopes: list[Scope], is_link: bool) -> None:
 
 def _cell_of(scope: Scope, header: str) -> int | None:
     index = scope.page.index
-    table = tables_of(scope.page).around(index.nodes[scope.node])
-    cell = table.cell(index.nodes[scope.node], header) if table else None
+    [cell] = tables_of(scope.page).cells([index.nodes[scope.node]], header)
     if cell is None:
         return None
     earlier = range(index.end[scope.node] - 1, 0, -1)

@@ -82,7 +82,9 @@ def cuts_for(hit: Hit, kind: Kind) -> list[tuple[Cut | None, float]]:
             if value in shown:
                 nth = shown.index(value)
                 found[Cut(after=after, shape=shape, nth=nth)] = 0.2 + _cost(after) + 0.3 * nth
-    right = [(cut, cost) for cut, cost in found.items() if apply_cut(cut, text) == value]
+    right: list[tuple[Cut | None, float]] = [
+        (cut, cost) for cut, cost in found.items() if apply_cut(cut, text) == value
+    ]
     return sorted(right, key=lambda pair: pair[1])[:_MOST_CUTS]
 
 
@@ -91,7 +93,10 @@ def _typed_cuts(hit: Hit, kind: Kind) -> list[tuple[Cut | None, float]]:
     if len(spans) == 1 or hit.span not in spans:
         return [(None, 0)]
     nth, found = spans.index(hit.span), []
-    prefix, suffix = hit.text[spans[nth - 1][1] if nth else 0 : hit.span[0]], hit.text[hit.span[1] :]
+    prefix, suffix = (
+        hit.text[spans[nth - 1][1] if nth else 0 : hit.span[0]],
+        hit.text[hit.span[1] :],
+    )
     cuts = [Cut(after=mark) for mark in _marks_before(prefix) if mark.strip()]
     cuts += [Cut(before=mark, nth=-1) for mark in _marks_after(suffix) if mark.strip()]
     for cut in cuts:

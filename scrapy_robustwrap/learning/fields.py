@@ -13,19 +13,17 @@ from scrapy_robustwrap.induction import Anchors
 from scrapy_robustwrap.learning.candidates import Candidate, candidates_for, look_up
 from scrapy_robustwrap.learning.cuts import cuts_for
 from scrapy_robustwrap.learning.findings import Finding
-from scrapy_robustwrap.learning.judging import Judge
+from scrapy_robustwrap.learning.judging import LEAST_MATCH, Judge
 from scrapy_robustwrap.learning.places import Place, places_of
 from scrapy_robustwrap.learning.priors import is_named_for, prior
 from scrapy_robustwrap.learning.scope import Scope
+from scrapy_robustwrap.learning.seating import Seating, spot_of
 from scrapy_robustwrap.wrapper import Cut, Field, Locator
-from scrapy_robustwrap.wrapper.extraction import agree
 
 _SEEDS_SEARCHED = 8
 _PLACES = 7
 _PLACES_ALONE = 3
-_VOTERS = 3
-_SPARES = 2
-_LEAST_AGREEMENT = 0.5
+_HOPELESS = 1.3  # a place so far behind can neither lead nor stand in
 
 
 class LearnedField(NamedTuple):
@@ -45,9 +43,9 @@ def learn_fields(
     learned = {}
     for name, candidates in ranked.items():
         judge = judges[name]
-        seated = _Seating(name, candidates, judge).seat()
+        seated = Seating(name, candidates, judge).seat()
         fits = zip(judge.seeded, *(judge.matches(one) for one, _ in seated), strict=True)
-        reproduced = [scopes[n] for n, *matches in fits if max(matches) >= _LEAST_AGREEMENT]
+        reproduced = [scopes[n] for n, *matches in fits if max(matches) >= LEAST_MATCH]
         locators = tuple(locator for _, locator in seated)
         leader = candidates[0]
         least = -1 if is_named_for(leader.places[0], name) else 1 if locators[0].cut else 0
@@ -66,7 +64,9 @@ def _untangle(ranked: dict[str, list[Candidate]]) -> None:
             spots = _spots(one)
             if spots <= taken:  # the examples are equal
                 one.score -= 0.6
-            elif shared := max((len(spots & theirs) for theirs in others if not spots <= theirs), default=0):
+            elif shared := max(
+                (len(spots & theirs) for theirs in others if not spots <= theirs), default=0
+            ):
                 one.score -= 0.5 + 4 * shared / len(spots)
         candidates.sort(key=lambda one: -one.score)
         taken |= _spots(candidates[0])
@@ -74,9 +74,12 @@ def _untangle(ranked: dict[str, list[Candidate]]) -> None:
 
 def _spots(candidate: Candidate) -> set[Hashable]:
     locator = candidate.locator
+    reading = locator.cut, locator.lines
     return {
-        (number, nodes[0] if nodes else locator.path, locator.attributes, str(values[0]))
-        for number, (nodes, values) in enumerate(zip(candidate.nodes, candidate.values, strict=True))
+        (number, nodes[0] if nodes else locator.path, locator.attributes, reading)
+        for number, (nodes, values) in enumerate(
+            zip(candidate.nodes, candidate.values, strict=True)
+        )
         if values
     }
 
@@ -88,11 +91,11 @@ def _ranked(name: str, judge: Judge) -> list[Candidate]:
     for rank, (places, worth) in enumerate(groups[: _PLACES if len(scopes) > 1 else _PLACES_ALONE]):
         best = max((one.score for one in candidates), default=0)
         share = len(places) / min(len(judge.seeded), _SEEDS_SEARCHED)
-        if rank >= _PLACES_ALONE and 10 * share + worth + 3.5 < best:
+        if judge.ceiling(share, worth) + _HOPELESS < best:
             continue
         candidates += _scored(places, worth, judge, 8 if rank < 2 else 5)
     _reward_consensus(candidates, judge)
-    candidates = [one for one in candidates if max(judge.matches(one)) >= _LEAST_AGREEMENT]
+    candidates = [one for one in candidates if max(judge.matches(one)) >= LEAST_MATCH]
     return sorted(candidates, key=lambda one: -one.score)
 
 
@@ -109,7 +112,9 @@ def _voted_places(name: str, field: Field, seeded: list[Scope]) -> list[tuple[li
             seen[signature] += 1
             if seen[signature] <= 2:
                 groups[signature, seen[signature]].append((place, worth))
-    voted = [([p for p, _ in group], sum(w for _, w in group) / len(group)) for group in groups.values()]
+    voted = [
+        ([p for p, _ in group], sum(w for _, w in group) / len(group)) for group in groups.values()
+    ]
     return sorted(voted, key=lambda pair: -(4 * len(pair[0]) / len(searched) + pair[1]))
 
 
@@ -161,87 +166,10 @@ def _reward_consensus(candidates: list[Candidate], judge: Judge) -> None:
         shown_in = defaultdict(set)
         for one in candidates:
             if one.values[number] and one.values[number] not in judge.examples:
-                shown_in[str(one.values[number])].add(_where(one))
+                shown_in[str(one.values[number])].add(spot_of(one))
         for one in candidates:
             if len(shown_in.get(str(one.values[number]), ())) > 1:
                 one.score += 0.4 / (len(judge.others) + 0.5)
-
-
-def _where(candidate: Candidate) -> Hashable:
-    """Equal for candidates that read one spot of the page, if from an outer or inner element."""
-    place = candidate.places[0]
-    hit = place.hit
-    if hit.node < 0:
-        return hit.origin or "json", hit.path
-    index = place.scope.page.index
-    return id(index), hit.attribute, index.end[hit.node] // 3 if not hit.attribute else hit.node
-
-
-class _Seating:
-    """Chooses the locators that vote beside the best one, and those that stand in for it."""
-
-    def __init__(self, name: str, candidates: list[Candidate], judge: Judge) -> None:
-        self.name, self.judge = name, judge
-        self.leader, *self.rest = candidates
-
-    def seat(self) -> list[tuple[Candidate, Locator]]:
-        leader = self.leader
-        voters, spares = [(leader, replace(leader.locator, weak=False))], []
-        witnesses: list[tuple[Candidate, Locator]] = []
-        filled = [bool(found) for found in leader.values]
-        for one in self.rest:
-            seated = [other for other, _ in voters + spares]
-            if any(one.locator == other.locator for other in seated):
-                continue
-            # Where the value is absent, a broader query finds something else in the same box.
-            if one.breadth > leader.breadth:
-                one.locator = replace(one.locator, weak=True)
-            pairs = [pair for pair in zip(leader.values, one.values, strict=True) if all(pair)]
-            agreeing = [str(ours) for ours, theirs in pairs if agree(ours, theirs)]
-            extra = [n for n, found in enumerate(one.values) if found and not filled[n]]
-            if extra:
-                if len(spares) <= _SPARES and self._fills_in(one, extra, len(agreeing) == len(pairs)):
-                    spares.append((one, replace(one.locator, spare=True, weak=False)))
-                    filled = [was or bool(now) for was, now in zip(filled, one.values, strict=True)]
-            elif len(agreeing) == len(pairs) and all(self._is_independent(one, o) for o in seated):
-                is_proven = len(set(agreeing)) > 1 or _where(one) == _where(leader)
-                is_steady = len(pairs) == sum(map(bool, leader.values))
-                if one.locator.weak:
-                    witnesses += [(one, one.locator)] * (is_proven and is_steady)
-                elif is_proven and is_steady and len(voters) < _VOTERS:
-                    voters.append((one, one.locator))
-                elif len(spares) < _SPARES and self._is_credible(one):
-                    spares.append((one, replace(one.locator, spare=True)))
-        return voters + witnesses[: len(voters) < _VOTERS] + spares
-
-    def _fills_in(self, one: Candidate, extra: list[int], is_consistent: bool) -> bool:
-        """Whether what it reads where the others are silent is the field, in other markup."""
-        judge = self.judge
-        matches = dict(zip(judge.seeded, judge.matches(one), strict=True))
-        if one.breadth > self.leader.breadth and all(n not in matches for n in extra):
-            return False
-        if any(n in judge.lacking or matches.get(n, 1) < _LEAST_AGREEMENT for n in extra):
-            return False
-        if not self.leader.places[0].scope.seed or all(len(judge.scopes[n].seed or ()) == 1 < len(self.leader.places[0].scope.seed) for n in extra):
-            return False  # a key with nothing else may be a false seed
-        unseeded = [judge.quality(one, n) for n in extra if n not in matches]
-        if len(unseeded) < len(extra):
-            return sum(unseeded) >= 0.2 * len(unseeded) and (not one.locator.weak or not unseeded or min(unseeded) > 0.6)
-        return is_consistent and self._is_credible(one) and min(unseeded) > 0.4
-
-    def _is_credible(self, one: Candidate) -> bool:
-        named = _where(one) == _where(self.leader) or is_named_for(one.places[0], self.name)
-        named |= len({str(found) for found in one.values if found}) > 2
-        close = one.agreement >= self.leader.agreement - 0.01
-        return named and close and not one.locator.weak and not one.locator.first
-
-    @staticmethod
-    def _is_independent(one: Candidate, other: Candidate) -> bool:
-        words, other_words = (
-            {word for test in c.leans_on for word in str(getattr(test, "text", test)).split()}
-            for c in (one, other)
-        )
-        return words.isdisjoint(other_words)
 
 
 def _finding(candidates: list[Candidate], judge: Judge) -> Finding:
@@ -250,7 +178,7 @@ def _finding(candidates: list[Candidate], judge: Judge) -> Finding:
     evidence = len(judge.seeded) + checked / 2
     confidence = max(leader.agreement, 0) * (1 - 0.3 / evidence)
     for rival in candidates:
-        if _where(rival) == _where(leader) or rival.score < leader.score - 1:
+        if spot_of(rival) == spot_of(leader) or rival.score < leader.score - 1:
             continue
         differing = [n for n in judge.others if rival.values[n] != leader.values[n]]
         if differing:

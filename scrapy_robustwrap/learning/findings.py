@@ -69,4 +69,6 @@ def why_nothing(pages: list[Page], seeds: list[Record], key: str) -> str:
     if cause := next(filter(None, map(obstacle, pages[:3])), None):
         return f"{message}; it looks like {cause}"
     nearest = nearest_texts(pages[:3], value)
-    return f"{message}; the nearest texts are {', '.join(map(repr, nearest))}" if nearest else message
+    return (
+        f"{message}; the nearest texts are {', '.join(map(repr, nearest))}" if nearest else message
+    )

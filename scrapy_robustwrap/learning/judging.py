@@ -21,6 +21,7 @@ from scrapy_robustwrap.values import all_conventions, conventions_reading, conve
 from scrapy_robustwrap.wrapper import Field, Locator
 from scrapy_robustwrap.wrapper.refining import apply_cut, mention_in, refine
 
+LEAST_MATCH = 0.5
 _SEEDS, _LACKING, _OTHERS = 10.0, 2.5, 4.0
 
 
@@ -74,7 +75,9 @@ class Judge:
         if field.kind not in ("text", "url"):
             locator = replace(locator, conventions=self._conventions(candidate))
         pairs = zip(candidate.texts, self.scopes, strict=True)
-        values = [refine(texts, locator, field, scope.page) if texts else [] for texts, scope in pairs]
+        values = [
+            refine(texts, locator, field, scope.page) if texts else [] for texts, scope in pairs
+        ]
         if not field.multiple and any(len(found) > 1 for found in values):
             several = sum(found.count(found[0]) < len(found) for found in values if found)
             locator = replace(locator, first=bool(several))
@@ -86,7 +89,9 @@ class Judge:
         kind, locator = self.field.kind, candidate.locator
         possible = all_conventions(kind)
         shown = [self._mention(texts, locator) for texts in candidate.texts]
-        evidence = [conventions_showing(shown[n], self.wanted[n][0]) for n in self.seeded if shown[n]]
+        evidence = [
+            conventions_showing(shown[n], self.wanted[n][0]) for n in self.seeded if shown[n]
+        ]
         evidence += [conventions_reading(mention, kind) for mention in shown if mention]
         for conventions in evidence:
             possible = possible & conventions or possible
@@ -98,11 +103,15 @@ class Judge:
 
     def matches(self, candidate: Candidate) -> list[float]:
         values = candidate.values
-        return [match(values[n], self.wanted[n], self.field) if values[n] else 0 for n in self.seeded]
+        return [
+            match(values[n], self.wanted[n], self.field) if values[n] else 0 for n in self.seeded
+        ]
 
     def score(self, candidate: Candidate) -> None:
         values, matches = candidate.values, self.matches(candidate)
-        wrong = sum(not fit and bool(values[n]) for n, fit in zip(self.seeded, matches, strict=True))
+        wrong = sum(
+            not fit and bool(values[n]) for n, fit in zip(self.seeded, matches, strict=True)
+        )
         candidate.agreement = (sum(matches) - 0.3 * wrong) / len(matches)
         total = candidate.prior + _SEEDS * candidate.agreement
         if self.lacking:
@@ -114,6 +123,10 @@ class Judge:
             total += _OTHERS * quality / (len(others) + 0.5)
         candidate.score = total
 
+    def ceiling(self, agreement: float, prior: float) -> float:
+        """About the highest score that a candidate could reach."""
+        return prior + _SEEDS * agreement + _OTHERS * len(self.others) / (len(self.others) + 0.5)
+
     def quality(self, candidate: Candidate, number: int, repeats: int = 1) -> float:
         """From -1 to 1: is what it reads in a scope without a seed better than nothing?"""
         found = candidate.values[number]
@@ -122,7 +135,7 @@ class Judge:
         ends = found[0], found[-1]
         if ends not in self._looks:
             self._looks[ends] = max(likeness(found, example) for example in self.examples)
-        # One example says little about lengths, so a fair likeness is nearly as good as a close one.
+        # One example says little, so a fair likeness is nearly as good as a close one.
         alike = self._looks[ends]
         quality = 0.8 * min(max((alike - 0.3) / 0.3, -0.7), 1) + 0.2 * alike
         if cut := candidate.locator.cut:  # a cut makes anything look right

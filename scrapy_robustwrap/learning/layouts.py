@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from scrapy_robustwrap.alignment import markup_of
 from scrapy_robustwrap.induction import Anchors
 from scrapy_robustwrap.learning.fields import LearnedField, learn_fields
-from scrapy_robustwrap.learning.records import Listing, find_listing, record_locators, spread
+from scrapy_robustwrap.learning.listings import Listing, find_listing
+from scrapy_robustwrap.learning.records import record_locators
+from scrapy_robustwrap.learning.sampling import spread
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.matching import Finder
 from scrapy_robustwrap.matching.folding import fold_value
@@ -49,7 +51,7 @@ class LayoutLearner:
         return self._finish([self._shape(scopes, describe)])
 
     def of_lists(self, seeds: dict[Page, list[Record]]) -> LearnedLayout:
-        """Where pages list records. Seeds that the main list lacks may show another shape of them."""
+        """Where pages list records. Seeds that the main list lacks may have another shape."""
         shapes: list[Shape] = []
         for _ in range(_MOST_SHAPES):
             found = (self._listing(page, some) for page, some in seeds.items())
@@ -70,7 +72,9 @@ class LayoutLearner:
         best = None
         for name in dict.fromkeys((self.key, *self.fields)):
             values = [str(seed[name]) for seed in seeds if name in seed]
-            if name != self.key and (self.fields[name].multiple or len(set(values)) < max(len(values), 2)):
+            if name != self.key and (
+                self.fields[name].multiple or len(set(values)) < max(len(values), 2)
+            ):
                 continue
             listing = find_listing(page, seeds, self.fields, name)
             if listing and (best is None or listing.support > best.support + 1):
@@ -94,7 +98,7 @@ class LayoutLearner:
         return [seed for seed in left if fold_value(str(seed.get(self.key))) not in read]
 
     def _is_whole(self, listing: Listing) -> bool:
-        """A key alone may be a false seed or a sidebar; most of a record's values together are not."""
+        """A key alone may be a false seed; most of a record's values together are not."""
         values = sum(len(s.seed.keys() & self.fields.keys()) for s in listing.seeded if s.seed)
         return int(listing.support) > max(0.75 * values, len(listing.seeded))
 
@@ -166,7 +170,9 @@ def _recurs_in_records(scopes: list[Scope]) -> Callable[[Index, str], bool | Non
 
 
 def _is_data(seeded: list[Scope]) -> Callable[[str], bool]:
-    values = {fold_value(str(one)) for s in seeded for name in s.seed or () for one in s.value(name)}
+    values = {
+        fold_value(str(one)) for s in seeded for name in s.seed or () for one in s.value(name)
+    }
     return lambda text: fold_value(text) in values
 
 

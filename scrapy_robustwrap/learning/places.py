@@ -52,7 +52,7 @@ class Place(NamedTuple):
         if hit.node < 0:
             keys = tuple(key for key in hit.path if isinstance(key, str))
             return hit.origin, keys or hit.text[: hit.span[0]], self.separator
-        node, steps = self.targets[0], []
+        node, steps = self.targets[0], list[tuple[str, int]]()
         while node > 0 and node != self.scope.node and len(steps) < 4:
             is_cell = index.tags[node] == "td" and self.scope.node
             steps.append((index.tags[node], position_of(index, node) if is_cell else 0))
@@ -60,7 +60,16 @@ class Place(NamedTuple):
         classes = min(classes_of(index, self.targets[0]), default="")
         name = "".join(index.attribute(self.targets[0], a) for a in ("itemprop", "property"))
         name += index.attribute(self.targets[0], "name") * (steps[:1] == [("meta", 0)])
-        return self.side, hit.attribute, tuple(steps), classes, name, self.separator, self.lines, bool(hit.run)
+        return (
+            self.side,
+            hit.attribute,
+            tuple(steps),
+            classes,
+            name,
+            self.separator,
+            self.lines,
+            bool(hit.run),
+        )
 
 
 def typed_value(scope: Scope, value: Any, field: Field) -> Any:
@@ -105,9 +114,10 @@ def _single(scope: Scope, hit: Hit) -> Iterator[Place]:
         text = index.text(parent) if finder.size(parent) < 80 + len(hit.text) else ""
         if parent >= scope.node and (span := span_of(hit.shown, text)):
             yield Place(scope, hit._replace(node=parent, text=text, span=span), (parent,))
-    elif (outer := max(finder.outermost(hit.node), scope.node)) < hit.node:
-        if index.text(outer) == hit.text:
-            yield Place(scope, hit._replace(node=outer), (outer,))
+        return
+    outer = max(finder.outermost(hit.node), scope.node)
+    if outer < hit.node and index.text(outer) == hit.text:
+        yield Place(scope, hit._replace(node=outer), (outer,))
 
 
 def _by_lines(scope: Scope, hit: Hit, values: list[Any]) -> Iterator[Place]:

@@ -15,7 +15,8 @@ _WORDS = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}|[^\W\d_a-zA-Z]{2,}").findall
 _NAMING_ATTRIBUTES = ("class", "id", "itemprop", "property", "name", "rel", "data-testid")
 _SIDE_TAGS = frozenset({"nav", "footer", "aside", "select", "noscript", "button", "template"})
 _SIDE_NAMES = re.compile(
-    r"relat|recommend|similar|sidebar|footer|menu|nav|carousel|share|comment|widget|popular", re.I
+    r"relat|recommend|similar|sidebar|footer|menu|nav|carousel|share|comment|widget|popular",
+    re.IGNORECASE,
 ).search
 _STRUCK_TAGS = frozenset({"del", "s", "strike"})
 # A page's JSON-LD describes its frame too. Any other type is likely to be what the page is about.
@@ -106,7 +107,9 @@ def prior(place: Place, name: str, kind: Kind) -> float:
         total += {"": 0.4, "content": 0.4, "href": -0.6, "src": -0.6}.get(hit.attribute, 0)
     if before := text_before(index, node):
         total += 0.4 * (stems(index.nodes[before][:60]) == stems(name))
-    total -= 0.5 * is_struck(index, node) + {"inside": 0, "after": 0.3, "before": 0.5}.get(place.side, 1)
+    total -= 0.5 * is_struck(index, node) + {"inside": 0, "after": 0.3, "before": 0.5}.get(
+        place.side, 1
+    )
     total -= 0.05 * (not hit.attribute and Finder.of(scope.page).outermost(node) == node)
     return total if scope.node else total - is_aside(index, node)
 

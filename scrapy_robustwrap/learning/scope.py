@@ -9,6 +9,10 @@ from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.wrapper import Record
 
 
+def listed(value: Any) -> list[Any]:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
 @dataclass(eq=False, slots=True)
 class Scope:
     """A whole page, the element at which a record starts, or a record's JSON object.
@@ -24,8 +28,7 @@ class Scope:
 
     def value(self, name: str) -> list[Any]:
         """The seed's values for a field, as this page would give them."""
-        value = (self.seed or {}).get(name)
-        return [] if value is None else value if isinstance(value, list) else [value]
+        return listed((self.seed or {}).get(name))
 
     @property
     def own(self) -> tuple[int, int]:

@@ -13,10 +13,10 @@ from scrapy_robustwrap.limits import MAX_SEEDS
 from scrapy_robustwrap.matching import Finder, fold
 from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.page.source import text_of
+from scrapy_robustwrap.seeds import URL
 from scrapy_robustwrap.values import Kind, kind_of
 from scrapy_robustwrap.wrapper import Field, Record
 
-URL = "_url"
 _ABSOLUTE = re.compile(r"https?://\S").match
 _RELATIVE = re.compile(r"\.{0,2}/\S*|\?\S+|[^\s:]*[^\s\d:][/.?][^\s:]*").fullmatch
 _LINK_ATTRIBUTES = ("href", "src", "data-src")
@@ -31,7 +31,9 @@ def cleaned(seeds: Iterable[Mapping[str, Any]]) -> list[Record]:
             return [one for one in map(tidy, value) if one is not None] or None
         return " ".join(value.split()) or None if isinstance(value, str) else value
 
-    found = [{k: value for k, raw in seed.items() if (value := tidy(raw)) is not None} for seed in seeds]
+    found = [
+        {k: value for k, raw in seed.items() if (value := tidy(raw)) is not None} for seed in seeds
+    ]
     found = [seed for seed in found if seed.keys() - {URL}]
     if len(found) > MAX_SEEDS:
         raise LimitError(f"there are {len(found):,} seeds; the limit is {MAX_SEEDS:,}")
@@ -40,7 +42,9 @@ def cleaned(seeds: Iterable[Mapping[str, Any]]) -> list[Record]:
     return found
 
 
-def fields_of(seeds: list[Record], pages: Sequence[Page], kinds: Mapping[str, Kind]) -> dict[str, Field]:
+def fields_of(
+    seeds: list[Record], pages: Sequence[Page], kinds: Mapping[str, Kind]
+) -> dict[str, Field]:
     fields = {}
     for name in dict.fromkeys(name for seed in seeds for name in seed if name != URL):
         given = [seed[name] for seed in seeds if name in seed]
@@ -63,7 +67,11 @@ def _are_links(name: str, values: list[Any], pages: Sequence[Page]) -> bool:
         links = [page.index.by_attribute.get(attribute, {}) for attribute in _LINK_ATTRIBUTES]
         for text in texts:
             is_shown = Finder.of(page).may_show(text, "text")
-            if text[0] in "/?" and not is_shown and Finder.of(page).may_show(page.absolute(text) or "", "url"):
+            if (
+                text[0] in "/?"
+                and not is_shown
+                and Finder.of(page).may_show(page.absolute(text) or "", "url")
+            ):
                 return True
             if any(text in one for one in links) and (_LINK_NAME(name) or not is_shown):
                 return True
@@ -114,4 +122,7 @@ def presence(page: Page, seed: Record, fields: dict[str, Field], key: str) -> tu
 
 def may_show(page: Page, seed: Record, name: str, field: Field) -> bool:
     scope = Scope(page, seed)
-    return any(Finder.of(page).may_show(typed_value(scope, v, field), field.kind) for v in scope.value(name)[:1])
+    return any(
+        Finder.of(page).may_show(typed_value(scope, v, field), field.kind)
+        for v in scope.value(name)[:1]
+    )

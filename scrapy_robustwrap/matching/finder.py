@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left, bisect_right
+import weakref
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 from scrapy_robustwrap.matching.folding import (
     bare_link,
     ends_of,
-    fold,
-    fold_all,
-    fold_value,
     span_of,
+)
+from scrapy_robustwrap.matching.haystack import (
+    MOST_HITS,
+    MOST_LOOKS,
+    Haystack,
+    clue_for,
+    searchable,
 )
 from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.page.index import TEXT
-from scrapy_robustwrap.page.source import UNSEEN_TAGS, types_of, without_markup
+from scrapy_robustwrap.page.source import UNSEEN_TAGS, types_of, with_cents, without_markup
 from scrapy_robustwrap.values import Kind, conventions_showing, mentions
 
 Path = tuple[str | int, ...]
 
-_MOST_HITS = 40
-_MOST_LOOKS = 400
 _SHORT_TEXT = 120
 _NOT_DATA = frozenset(
-    "class id style d points viewbox transform sizes width height rows cols colspan rowspan size "  # noqa: SIM905
+    "class id style d points viewbox transform sizes width height rows cols colspan rowspan size "
     "maxlength tabindex border cellpadding cellspacing align valign target rel type role".split()
 )
 _ASCII_WORDS = re.compile(r"[A-Za-z0-9]+").findall
@@ -48,6 +50,7 @@ class Hit(NamedTuple):
     path: Path = ()
     run: tuple[int, ...] = ()  # the children of the node that together are the value
     conventions: frozenset[str] = frozenset()
+    cents: bool = False
 
     @property
     def is_whole(self) -> bool:
@@ -56,33 +59,6 @@ class Hit(NamedTuple):
     @property
     def shown(self) -> str:
         return self.text[self.span[0] : self.span[1]]
-
-
-class _Haystack:
-    """Many texts, folded into one string to search."""
-
-    def __init__(self, texts: list[str], separator: str) -> None:
-        folded = fold_all(texts)
-        self.text = separator.join(folded)
-        self.starts = [0, *accumulate(len(piece) + len(separator) for piece in folded)]
-
-    def spans(self, needle: str | re.Pattern[str], low: int, high: int) -> Iterator[tuple[int, int]]:
-        start, stop = self.starts[low], self.starts[high]
-        if not isinstance(needle, str):
-            yield from (match.span() for match in needle.finditer(self.text, start, stop))
-            return
-        while needle and (start := self.text.find(needle, start, stop)) >= 0:
-            yield start, start + len(needle)
-            start += 1
-
-    def item_at(self, offset: int) -> int:
-        return bisect_right(self.starts, offset) - 1
-
-    def items(self, needle: str | re.Pattern[str], low: int = 0, high: int = -1) -> list[int]:
-        """The texts that hold the needle, the shortest first."""
-        spans = islice(self.spans(needle, low, high), _MOST_LOOKS * 10)
-        found = dict.fromkeys(self.item_at(start) for start, _ in spans)
-        return sorted(found, key=lambda n: self.starts[n + 1] - self.starts[n])[:_MOST_HITS]
 
 
 def leaves(value: Any) -> Iterator[tuple[Path, str]]:
@@ -97,27 +73,13 @@ def leaves(value: Any) -> Iterator[tuple[Path, str]]:
             pending += [((*path, n), value[n]) for n in range(len(value) - 1, -1, -1)]
 
 
-def _clue(value: Any, kind: Kind) -> str | re.Pattern[str]:
-    """What the folded text of any place that shows the value must hold."""
-    if kind == "text":
-        return fold_value(value)
-    if kind == "url":
-        # However a page abbreviates a link, it keeps the query or else the last part of the path.
-        path, _, query = value.partition("#")[0].partition("//")[2].partition("?")
-        last = path.partition("/")[2].rstrip("/").rpartition("/")[2]
-        return fold(_searchable(query or last or "/"))
-    if kind in ("date", "datetime"):
-        return f"{value.year % 100:02}"
-    return re.compile(r"(?<!\d)0*" + r"[^\d\0]?".join(str(abs(int(value)))) + r"(?!\d)")
-
-
 class Finder:
     """Searches one page. Its indexes are built on first use."""
 
     def __init__(self, page: Page) -> None:
-        self.page = page
+        self.page: Page = weakref.proxy(page)  # the page keeps this finder, not the reverse
         self.index = page.index
-        self._json: dict[int, tuple[list[tuple[str, Path, str]], _Haystack]] = {}
+        self._json: dict[int, tuple[list[tuple[str, Path, str]], Haystack]] = {}
 
     @staticmethod
     def of(page: Page) -> Finder:
@@ -127,7 +89,7 @@ class Finder:
         return finder
 
     @cached_property
-    def _visible(self) -> _Haystack:
+    def _visible(self) -> Haystack:
         """One entry for each node, so that a subtree's text is a slice."""
         index = self.index
         texts = [node if node.__class__ is str else "" for node in index.nodes]
@@ -135,7 +97,7 @@ class Finder:
             for node in index.by_tag.get(tag, ()):
                 if index.end[node] > node + 1:
                     texts[node + 1] = ""
-        return _Haystack(texts, "")
+        return Haystack(texts, "")
 
     @cached_property
     def attributes(self) -> list[tuple[int, str, str]]:
@@ -150,8 +112,8 @@ class Finder:
         )
 
     @cached_property
-    def _in_attributes(self) -> _Haystack:
-        return _Haystack([_searchable(value) for _, _, value in self.attributes], "\0")
+    def _in_attributes(self) -> Haystack:
+        return Haystack([searchable(value) for _, _, value in self.attributes], "\0")
 
     def size(self, node: int) -> int:
         """How much visible text the node has."""
@@ -168,12 +130,12 @@ class Finder:
     def may_show(self, value: Any, kind: Kind, low: int = 0, high: int = -1) -> bool:
         """A quick test of the text of some nodes or, for a link, of the page's attributes."""
         if kind == "url":
-            return any(self._in_attributes.spans(_clue(value, kind), 0, -1))
-        return any(self._visible.spans(_clue(value, kind), low, high))
+            return any(self._in_attributes.spans(clue_for(value, kind), 0, -1))
+        return any(self._visible.spans(clue_for(value, kind), low, high))
 
     def in_markup(self, value: Any, kind: Kind, low: int = 0, high: int = -1) -> list[Hit]:
         """The hits in the text and attributes of the nodes from ``low`` up to ``high``."""
-        high, clue = len(self.index.tags) if high < 0 else high, _clue(value, kind)
+        high, clue = len(self.index.tags) if high < 0 else high, clue_for(value, kind)
         found = self._in_text(value, kind, clue, low, high)
         first, last = (bisect_left(self.attributes, (node,)) for node in (low, high))
         for item in self._in_attributes.items(clue, first, last):
@@ -183,7 +145,7 @@ class Finder:
 
     def in_data(self, value: Any, kind: Kind) -> list[Hit]:
         """The hits in JSON-LD, in JSON within scripts and, failing those, in a script's code."""
-        clue, found = _clue(value, kind), []
+        clue, found = clue_for(value, kind), []
         words = _ASCII_WORDS(value if kind == "text" else clue if isinstance(clue, str) else "")
         word = max(words, key=len, default="").lower()
         numbers = [n for n, text in self._plain_scripts.items() if word in text]
@@ -201,14 +163,14 @@ class Finder:
         scripts = enumerate(self.page.scripts)
         return {n: text.lower() for n, (kind, text) in scripts if "ld+json" not in kind.lower()}
 
-    def _leaves_of(self, number: int) -> tuple[list[tuple[str, Path, str]], _Haystack]:
+    def _leaves_of(self, number: int) -> tuple[list[tuple[str, Path, str]], Haystack]:
         if number not in self._json:
             if number < 0:
                 roots = [(types[0], one) for one in self.page.things if (types := types_of(one))]
             else:
                 roots = [("", value) for value in self.page.script_json(number)]
             texts = [(origin, *leaf) for origin, root in roots for leaf in leaves(root) if leaf[0]]
-            self._json[number] = texts, _Haystack([_searchable(x[2]) for x in texts], "\0")
+            self._json[number] = texts, Haystack([searchable(x[2]) for x in texts], "\0")
         return self._json[number]
 
     def _in_code(self, value: str, numbers: list[int]) -> Iterator[Hit]:
@@ -225,9 +187,9 @@ class Finder:
         index, visible = self.index, self._visible
         if kind not in ("text", "url") and not isinstance(clue, str):
             clue = re.compile(clue.pattern[7:-6])  # neighbouring nodes' digits run together here
-        spans = list(islice(visible.spans(clue, low, high), _MOST_LOOKS))
+        spans = list(islice(visible.spans(clue, low, high), MOST_LOOKS))
         if not spans and kind == "text" and (ends := ends_of(value)):
-            for start, end in islice(visible.spans(ends[0], low, high), _MOST_HITS):
+            for start, end in islice(visible.spans(ends[0], low, high), MOST_HITS):
                 if (tail := visible.text.find(ends[1], end, visible.starts[high])) >= 0:
                     spans.append((start, tail + len(ends[1])))
         places: dict[int, tuple[int, int]] = {}
@@ -237,7 +199,7 @@ class Finder:
                 node = index.parent[node]
             places.setdefault(node, (start, end))
         found: list[Hit] = []
-        for node in sorted(places, key=self.size)[: _MOST_HITS * (1 if kind == "text" else 3)]:
+        for node in sorted(places, key=self.size)[: MOST_HITS * (1 if kind == "text" else 3)]:
             start, end = places[node]
             if kind not in ("text", "url"):
                 found += self._typed_around(node, value, kind)
@@ -264,6 +226,10 @@ class Finder:
                 break
             if found := self.hits_at(Hit(node, self.index.text(node), (0, 0)), value, kind):
                 return found
+            if kind in ("float", "decimal") and self.index.end[node] > node + 2:
+                place = Hit(node, with_cents(self.index.nodes[node]), (0, 0), cents=True)
+                if found := self.hits_at(place, value, kind):
+                    return found
             node = self.index.parent[self.outermost(node)]
         return []
 
@@ -292,9 +258,3 @@ def hits_in_data(finder: Finder, data: Any, value: Any, kind: Kind) -> list[Hit]
     """The hits within one JSON object."""
     places = (Hit(-1, text, (0, 0), path=path) for path, text in leaves(data))
     return [hit for place in places for hit in finder.hits_at(place, value, kind)]
-
-
-def _searchable(text: str) -> str:
-    if "<" in text or (";" in text and " " in text):
-        return without_markup(text)
-    return unquote(text) if "%" in text else text

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
 from html import unescape
 from itertools import accumulate
-from bisect import bisect_left, bisect_right
 from typing import Any
 from urllib.parse import unquote
 
-_IGNORED = re.compile("[\u0300-\u036f\u064b-\u0652\u200b-\u200f\u202a-\u202e\u2060\ufeff\xad\ufe0f]")
+_IGNORED = re.compile(
+    "[\u0300-\u036f\u064b-\u0652\u200b-\u200f\u202a-\u202e\u2060\ufeff\xad\ufe0f]"
+)
 _PLAIN = {
     **dict.fromkeys("\u2018\u2019\u201a\u2032`\u02bc", "'"),
     **dict.fromkeys("\u201c\u201d\u201e\xab\xbb", '"'),

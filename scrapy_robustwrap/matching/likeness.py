@@ -35,17 +35,23 @@ def looks_of(value: Any) -> Hashable:
     """Equal for values that look the same."""
     if isinstance(value, str):
         return _looks(value)[0], int(3 * log2(len(value) + 1))
-    return type(value), 0 if hasattr(value, "year") else int(log2(abs(float(value)) + 1))
+    return type(value).__name__, 0 if hasattr(value, "year") else int(log2(abs(float(value)) + 1))
 
 
 def closeness(one: Any, other: Any) -> float:
     """From 0 to 1: how near two values are in what they say."""
     try:
-        small, large = sorted(abs(float(_NOT_NUMERIC.sub("", str(value)))) for value in (one, other))
+        small, large = sorted(
+            abs(float(_NOT_NUMERIC.sub("", str(value)))) for value in (one, other)
+        )
     except ValueError:
         small = large = 0
     is_number = large and max(len(str(one)), len(str(other))) < 14
-    return small / large if is_number else Indel.normalized_similarity(str(one)[-200:], str(other)[-200:])
+    return (
+        small / large
+        if is_number
+        else Indel.normalized_similarity(str(one)[-200:], str(other)[-200:])
+    )
 
 
 def likeness(one: Any, other: Any) -> float:
@@ -63,7 +69,7 @@ def likeness(one: Any, other: Any) -> float:
     if (digits < 0) != (other_digits < 0):
         return 0.0
     alike = Indel.normalized_similarity(shape, other_shape)
-    lengths = float((min(len(one), len(other)) + 2) / (max(len(one), len(other)) + 2)) ** 0.7
+    lengths: float = float((min(len(one), len(other)) + 2) / (max(len(one), len(other)) + 2)) ** 0.7
     if digits < 0:
         return 0.2 + 0.6 * alike + 0.2 * lengths
     if min(len(one), len(other)) > 25 and max(digits, other_digits) < 0.2:

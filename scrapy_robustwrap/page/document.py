@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from functools import cached_property
 from typing import Any
 
@@ -13,15 +14,14 @@ from scrapy_robustwrap.page.index import Index
 from scrapy_robustwrap.page.source import Source
 
 
-
 class Page(Source):
     """An HTML page and its URL."""
 
     def __init__(self, html: str, url: str = "") -> None:
         _check_size(len(html), url)
         # parsel's options, so that a learned query selects the same in `response.xpath()`.
-        parser = etree.HTMLParser(recover=True, huge_tree=True, encoding="utf-8")
-        root = etree.fromstring(html.encode(errors="replace").replace(b"\0", b"").strip(), parser)
+        parser = etree.HTMLParser(recover=True, huge_tree=True, encoding="utf-8", collect_ids=False)
+        root = etree.fromstring(html.encode(errors="replace").replace(b"\0", b"") or b" ", parser)
         super().__init__(etree.fromstring(b"<html/>", parser) if root is None else root, url)
 
     @classmethod
@@ -34,7 +34,11 @@ class Page(Source):
 
     @cached_property
     def index(self) -> Index:
-        return Index(self.root, self.url)
+        index = Index(self.root, self.url)
+        # What is derived from the index refers to it. Python's collector does not see lxml's
+        # memory, so such a cycle could keep a large tree for long.
+        weakref.finalize(self, index.memo.clear)
+        return index
 
 
 def _check_size(size: int, url: str) -> None:

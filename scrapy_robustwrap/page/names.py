@@ -46,7 +46,7 @@ def is_styling(name: str) -> bool:
 
 
 def stem_of(name: str) -> str:
-    """The written part of a generated name, such as ``Price_amount__`` of ``Price_amount__x7Gq2``."""
+    """The written part of a generated name: ``Price_amount__`` of ``Price_amount__x7Gq2``."""
     stem: str = max(_STEM.findall(name), key=len, default="")
     return stem if len(stem) >= 6 and not _STATE(name) else ""
 

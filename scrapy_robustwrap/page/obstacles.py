@@ -6,15 +6,21 @@ import re
 
 from scrapy_robustwrap.page.source import Source, text_of
 
+_SCRIPTED = "content that only JavaScript renders"
 _SIGNS = {
-    "a block page": r"captcha|are you (?:a )?(?:human|robot)|you are (?:not )?(?:a )?(?:human|person|robot)"
-    r"|access denied|checking your browser|just a moment|unusual traffic|too many requests"
-    r"|request (?:was )?blocked|been blocked|attention required|temporarily unavailable|maintenance",
+    "a block page": (
+        r"captcha|(?:are you|you are|you're) (?:not )?(?:a )?(?:human|person|robot)|access denied"
+        r"|checking your browser|just a moment|unusual traffic|too many requests|been blocked"
+        r"|request (?:was )?blocked|attention required|temporarily unavailable"
+        r"|(?:under|for|scheduled) maintenance"
+    ),
     "a login wall": r"(?:log|sign) ?in to (?:continue|see|view|read)|please (?:log|sign) ?in",
     "a consent page": r"before you continue|accept (?:all )?cookies|we value your privacy",
-    "a page that says it was not found": r"not found|could(?: not|n.t) (?:be )?f(?:i|ou)nd|\b404\b"
-    r"|no longer (?:available|exists)|does(?: not|n.t) exist",
-    "content that only JavaScript renders": r"enable javascript|javascript is (?:required|disabled)",
+    "a page that says it was not found": (
+        r"not found|could(?: not|n.t) (?:be )?f(?:i|ou)nd|\b404\b|no longer (?:available|exists)"
+        r"|does(?: not|n.t) exist"
+    ),
+    _SCRIPTED: r"enable javascript|javascript is (?:required|disabled)",
 }
 _LITTLE_TEXT = 1500
 _NEXT_TO_NO_TEXT = 200
@@ -31,5 +37,5 @@ def obstacle(page: Source) -> str | None:
     if is_short and page.root.xpath("boolean(//input[@type='password'])"):
         return "a login wall"
     if len(text) < _NEXT_TO_NO_TEXT and page.root.xpath("boolean(//script)"):
-        return "content that only JavaScript renders"
+        return _SCRIPTED
     return None

@@ -18,17 +18,20 @@ from lxml import etree
 
 UNSEEN_TAGS = frozenset({"script", "style"})
 INLINE_TAGS = frozenset(
-    "a abbr b bdi bdo big cite code data del dfn em font i ins kbd label mark nobr q s samp "  # noqa: SIM905
+    "a abbr b bdi bdo big cite code data del dfn em font i ins kbd label mark nobr q s samp "
     "small span strike strong sub sup time tt u var wbr".split()
 )
 _TAG = re.compile(r"</?([a-zA-Z][a-zA-Z0-9]*)(?:\s[^<>]*)?/?>")
 _JSON_START = re.compile(r"""(?:^|[=(,:])\s*(?=\{\s*"|\[\s*[{"])|JSON\.parse\(\s*(?=")""")
 _NEEDS_RESOLVING = re.compile(r"/\.|//|[\t\r\n;]|[?#]$|\?#").search
 _PLAIN_RELATIVE = re.compile(r"[\w%~-][^:]*").fullmatch
-_IDS = etree.XPath("//@id", smart_strings=False)
-_CLASSES = etree.XPath("//@class", smart_strings=False)
+_IDS: Any = etree.XPath("//@id", smart_strings=False)
+_CLASSES: Any = etree.XPath("//@class", smart_strings=False)
 _HAS_DIGIT = re.compile(r"\d").search
 _DEFAULT_PORT = re.compile(r"^(?:(http://[^/]*):80|(https://[^/]*):443)(?=/|$)")
+_PLAIN_BASE = re.compile(r"(https?://[\w.:-]+)/(?:[\w%-][\w%.-]*/)*(?=[^/?#]*(?:[?#]|$))").match
+_CENTS = re.compile(r"(?<![\d.,])(\d++(?:[.,]\d{3})*+)\s++(\d\d)(?![\d.,])")
+_MARKS = re.compile(r"[.,]")
 _PLAIN_KEYS = ("name", "text", "url")
 _MOST_FAILED_DECODES = 50
 _decode = json.JSONDecoder(strict=False, parse_float=str, parse_int=str).raw_decode
@@ -46,6 +49,12 @@ def lines_of(node: Any) -> list[str]:
     text = node if isinstance(node, str) else _with_breaks(node, "\0")
     lines = text.split("\0" if "\0" in text else "\n")
     return [tidy for line in lines if (tidy := " ".join(line.split()))]
+
+
+def with_cents(node: Any) -> str:
+    """The text of a price whose cents stand in an element of their own, with a decimal point."""
+    text = " ".join(node.itertext()) if not isinstance(node, str) else node
+    return " ".join(_CENTS.sub(lambda m: f"{_MARKS.sub('', m[1])}.{m[2]}", text).split())
 
 
 def _with_breaks(node: Any, block_end: str) -> str:
@@ -100,9 +109,13 @@ def follow(value: Any, path: tuple[str | int, ...]) -> list[Any]:
         if isinstance(step, int):
             found = [one[step] for one in found if isinstance(one, list) and step < len(one)]
         elif step == "*":
-            found = [one for item in _items(found) if isinstance(item, dict) for one in item.values()]
+            found = [
+                one for item in _items(found) if isinstance(item, dict) for one in item.values()
+            ]
         else:
-            found = [item[step] for item in _items(found) if isinstance(item, dict) and step in item]
+            found = [
+                item[step] for item in _items(found) if isinstance(item, dict) and step in item
+            ]
     return list(_items(found))
 
 
@@ -117,7 +130,7 @@ def _items(values: list[Any]) -> Iterator[Any]:
 
 
 def _follow_linked(found: list[Any], path: tuple[str | int, ...]) -> list[Any]:
-    """``follow`` for JSON-LD, in which a text may stand for a thing and a list may have sections."""
+    """``follow`` for JSON-LD, where a text may stand for a thing and a list may have sections."""
     if not all(isinstance(step, str) for step in path):
         return follow(found, path)
     for step in path:
@@ -174,6 +187,8 @@ class Source:
 
     @cached_property
     def _origin_and_folder(self) -> tuple[str, str]:
+        if plain := _PLAIN_BASE(self.base_url):
+            return plain[1], plain[0]
         return urljoin(self.base_url, "/")[:-1], urljoin(self.base_url, "x")[:-1]
 
     def absolute(self, link: str) -> str | None:

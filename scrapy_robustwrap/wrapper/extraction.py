@@ -70,7 +70,9 @@ class _Vote:
         self.leader_lost = False
 
     def ask(self, scope: Any, locator: Locator) -> list[Any]:
-        texts = self.scopes.texts(scope, locator, self.is_link)
+        return self._values(self.scopes.texts([scope], locator, self.is_link)[0], locator)
+
+    def _values(self, texts: list[str], locator: Locator) -> list[Any]:
         if not texts:
             return texts
         values = refine(texts, locator, self.field, self.scopes.page, self.foreign)
@@ -89,6 +91,8 @@ class _Vote:
         for locator in locators:
             if camps and locator.spare:
                 break
+            if locator.weak and not camps:
+                continue
             values = self.ask(scope, locator)
             if not values:
                 silent |= not (locator.spare or locator.weak)
@@ -96,7 +100,7 @@ class _Vote:
                 camp[1].append(locator)
                 if len(camps) == 1:
                     break
-            elif camps or not locator.weak:
+            else:
                 camps.append((values, [locator]))
         return self._count(camps, locators[0], silent)
 
@@ -130,10 +134,11 @@ class _Vote:
         first = self.decide(scopes[0], locators)
         if len(scopes) == 1:
             return [first]
-        last = self.decide(scopes[-1], locators)
-        if self.leader_lost or not (first or last):
-            return [first, *(self.decide(scope, locators) for scope in scopes[1:-1]), last]
-        middle = [self.ask(scope, leader) or self.decide(scope, locators) for scope in scopes[1:-1]]
+        last, inner = self.decide(scopes[-1], locators), scopes[1:-1]
+        if self.leader_lost or not (inner and (first or last)):
+            return [first, *(self.decide(scope, locators) for scope in inner), last]
+        found = zip(inner, self.scopes.texts(inner, leader, self.is_link), strict=True)
+        middle = [self._values(texts, leader) or self.decide(s, locators) for s, texts in found]
         return [first, *middle, last]
 
 

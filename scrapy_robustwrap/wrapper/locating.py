@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from lxml import etree
 
-from scrapy_robustwrap.page.source import follow, lines_of, text_of, without_markup
+from scrapy_robustwrap.page.source import follow, lines_of, text_of, with_cents, without_markup
 from scrapy_robustwrap.wrapper.tables import Tables
 
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.wrapper.model import Locator
 
 _CLASS_TEST = re.compile(
-    r"""("[^"]*"|'[^']*')|\[contains\(concat\(" ", normalize-space\(@class\), " "\), " ([\w-]+) "\)\]"""
+    r"""("[^"]*"|'[^']*')"""
+    r"""|\[contains\(concat\(" ", normalize-space\(@class\), " "\), " ([\w-]+) "\)\]"""
 )
 _OPEN_SIDEWAYS = re.compile(r"^([a-z]+-sibling::\w+)(?=/|$)")
 
@@ -50,6 +51,8 @@ def node_text(node: Any, attributes: tuple[str, ...], is_link: bool) -> str:
 def node_texts(nodes: list[Any], locator: Locator, is_link: bool) -> list[str]:
     if lines := locator.lines:
         return [line for node in nodes for line in lines_of(node)[lines[0] : lines[1]]]
+    if locator.cents:
+        return list(map(with_cents, nodes))
     if attributes := locator.attributes:
         return [node_text(node, attributes, is_link) for node in nodes]
     return list(map(text_of, nodes))
@@ -73,7 +76,6 @@ class Scopes:
     def __init__(self, page: Source, records: list[Any]) -> None:
         self.page = page
         self.records = records
-        self._shared: dict[str, list[Any]] = {}
         self._places: dict[Any, dict[Any, int]] = {}
 
     @cached_property
@@ -95,6 +97,8 @@ class Scopes:
     @cached_property
     def _nested(self) -> dict[Any, Any]:
         """Each record that holds the next one, as after an unclosed tag, and that next one."""
+        if len({record.getparent() for record in self.records}) == 1:
+            return {}
         pairs = pairwise(self.records)
         return {
             outer: inner
@@ -102,29 +106,36 @@ class Scopes:
             if outer.getparent() is not inner.getparent() and outer in inner.iterancestors()
         }
 
-    def texts(self, scope: Any, locator: Locator, is_link: bool) -> list[str]:
+    def texts(self, scopes: list[Any], locator: Locator, is_link: bool) -> list[list[str]]:
+        """What a locator finds in each of some records."""
+        if not locator.query:
+            return [data_texts(self.page, scope, locator, is_link) for scope in scopes]
+        found = self._nodes(scopes, locator)
+        if locator.lines or locator.attributes or locator.cents:
+            return [node_texts(nodes, locator, is_link) for nodes in found]
+        return [
+            [text_of(nodes[0])] if len(nodes) == 1 else [*map(text_of, nodes)] for nodes in found
+        ]
+
+    def _nodes(self, scopes: list[Any], locator: Locator) -> list[list[Any]]:
         query = locator.query
-        if not query:
-            return data_texts(self.page, scope, locator, is_link)
         if query[0] == "/":
-            if query not in self._shared:
-                self._shared[query] = compiled(query)(self.page.root)
-            nodes = self._shared[query]
-        elif isinstance(scope, dict):
-            return []
-        elif locator.column:
-            table = self._tables.around(scope)
-            cell = table.cell(scope, locator.column) if table else None
-            nodes = [] if cell is None else [cell] if query == "." else compiled(query)(cell)
-        elif locator.bounded:
-            near = compiled(_within_run(query), True)(scope, run=self._longest_run)
-            nodes = [node for node in near if self._is_before_next(scope, node)]
-        elif scope in self._nested:
-            inner = self._nested[scope]
-            nodes = [n for n in compiled(query, True)(scope) if not _is_within(n, inner)]
-        else:
-            nodes = compiled(query)(scope)
-        return node_texts(nodes, locator, is_link)
+            return [compiled(query)(self.page.root)] * len(scopes)
+        if isinstance(scopes[0], dict):
+            return [[] for _ in scopes]
+        if locator.column:
+            cells = self._tables.cells(scopes, locator.column)
+            if query == ".":
+                return [[] if cell is None else [cell] for cell in cells]
+            select = compiled(query)
+            return [[] if cell is None else select(cell) for cell in cells]
+        if locator.bounded:
+            select, run = compiled(_within_run(query), True), self._longest_run
+            return [[n for n in select(s, run=run) if self._is_before_next(s, n)] for s in scopes]
+        if nested := self._nested:
+            select = compiled(query, True)
+            return [[n for n in select(s) if not _is_within(n, nested.get(s))] for s in scopes]
+        return list(map(compiled(query), scopes))
 
     def _is_before_next(self, scope: Any, node: Any) -> bool:
         """Whether no other record starts between the record and a node among its siblings."""

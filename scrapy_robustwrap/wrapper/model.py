@@ -54,6 +54,7 @@ class Locator(_Data, frozen=True):
     origin: str = ""  # the JSON-LD type that the path starts at
     path: tuple[str | Count, ...] = ()
     lines: tuple[Offset, Offset | None] | None = None  # a slice of each node's lines
+    cents: bool = False  # they have an element of their own, and no decimal mark
     join: bool = False  # the nodes or lines together are one text
     cut: Cut | None = None
     separator: str = ""
@@ -115,7 +116,7 @@ class Wrapper(_Data, frozen=True):
     layouts: Annotated[tuple[Layout, ...], Meta(min_length=1)]  # the newest first
 
     def extract(self, page: Page) -> list[Record]:
-        """The page's records. A field that is absent, or on which locators disagree, is left out."""
+        """The page's records. A field that is absent, or in dispute, is left out."""
         return read_page(self, page).records
 
     def queries(self) -> dict[str, list[str]]:
