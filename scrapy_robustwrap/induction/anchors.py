@@ -122,7 +122,7 @@ class Anchors:
         return recurs
 
     def label(self, index: Index, node: int, before: int, reach: int = 0) -> Predicate | None:
-        """A test of the node's opening label, if at most ``reach`` texts follow it to ``before``."""
+        """A test of the opening label, if at most ``reach`` texts follow it to ``before``."""
         first = next(texts_in(index, node, min(before, index.end[node])), None)
         if first is None or index.tags[node] in ("html", "body") or not self.is_label(index, first):
             return None
