@@ -181,8 +181,9 @@ class StoredWrapper:
 
     def _go_on_with(self, current: Current) -> None:
         version = current.version
-        if self.wrapper is None or self._unsaved or version.number != self.number:
-            self.wrapper, self._fingerprint = version.wrapper, version.fingerprint
+        if version.wrapper != self.wrapper:  # jobs tell a change by the wrapper's identity
+            self.wrapper = version.wrapper
+        self._fingerprint = version.fingerprint
         self.current, self.outdated, self._unsaved = current, None, None
         self._journal.health.version = version.number
 
@@ -196,15 +197,18 @@ class StoredWrapper:
             if previous is None:
                 self.current, self.outdated, self.memory = current, version.wrapper, memory
             return
-        if previous and version.number == self.number:
+        # Numbers alone prove nothing: they start over when a store is emptied.
+        if (version.number, version.wrapper) == (self.number, previous):
             self.current = current
             return
-        if previous and version.number > (self.number or 0):  # not so after a rollback
+        ours = self.current.version if self.current else None
+        is_rollback = ours and (version.time, version.number) < (ours.time, ours.number)
+        if previous and not is_rollback:
             memory.merge(self.memory)
             taken = Evidence(f"version {version.number} was taken up from the store")
             waiting = sorted(journal.broken & journal.health.failed.keys())
             journal.note_mended(dict.fromkeys(waiting, taken))
-        is_news = journal.health.version != version.number  # or the keeper was only reopened
+        is_news = previous or journal.health.version != version.number  # else only reopened
         self.memory = memory
         self._go_on_with(current)
         if is_news:

@@ -7,6 +7,7 @@ from itertools import count
 
 import pytest
 
+from example_project.shop import Shop
 from example_project.shop.catalogue import catalogue
 from scrapy_robustwrap.store import Cause, State
 from tests.crawl.bookshop import (
@@ -98,6 +99,19 @@ def test_an_approval_is_taken_up_during_the_crawl(learned):
     assert result.stat("loads") == 2
     assert learned.books[-1].record in result.items
     assert "still missing" not in result.log
+
+
+def test_a_store_that_is_emptied_during_the_crawl_loses_no_item(learned):
+    modern = Shop(design="modern")
+
+    def emptying(path, html):
+        if path == "/book/8":
+            learned.store.forget(learned.id())
+        return html if int(path[6:]) < 8 else modern.page(path)
+
+    learned.edit(emptying)
+    assert_whole(learned.crawl(PagesSpider, ONE_AT_A_TIME), learned.books)
+    assert learned.causes() == [Cause.REPAIRED]
 
 
 def test_two_crawls_on_one_store_repair_once(learned):

@@ -204,11 +204,8 @@ def test_wrappers_that_make_room_for_other_domains_come_back_from_the_store(tmp_
     monkeypatch.setattr(keepers, "MAX_OPEN_KEEPERS", 1)
 
     class Alternating(DomainsSpider):
-        def parse(self, response):
-            return self.parse_book(response)
-
         @extracts("books", SEEDS)
-        def parse_book(self, response, books):
+        def parse(self, response, books):
             yield from books
             if self.later:
                 yield scrapy.Request(self.later.pop(0))
