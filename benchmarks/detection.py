@@ -92,23 +92,21 @@ class Site:
         served = self.serve(self.stock)
         examples = [(url, good) for url, goods in served.items() for good in goods]
         fullest = next(pair for pair in examples[1:] if OPTIONAL in pair[1])
-        self.seeds = [self.record(good) | {"_url": url} for url, good in (examples[0], fullest)]
+        self.seeds = [design.record(good) | {"_url": url} for url, good in (examples[0], fullest)]
         first = [Page(render(design, goods, url), url) for url, goods in served.items()]
         self.wrapper = induce(first[:HOLD_PAGES], self.seeds, key="title", many=design.many)
         crawl = Crawl(self.wrapper, Memory(), self.seeds, design, served)
         crawl.run(first)
         self.wrapper, self.memory = crawl.wrapper, crawl.memory
         self.is_learned_right = all(
-            self.wrapper.extract(page) == list(map(self.record, served[page.url])) for page in first
+            self.wrapper.extract(page) == list(map(design.record, served[page.url]))
+            for page in first
         )
 
     def serve(self, stock: Stock) -> Served:
         if self.design.many:
             return {f"{ORIGIN}/all?page={n}": goods for n, goods in enumerate(stock, 1)}
         return {goods[0]["url"]: goods for goods in stock if goods}
-
-    def record(self, good: Good) -> Good:
-        return {field: good[field] for field in self.design.fields if field in good}
 
     def trial(self, number: int) -> tuple[list[str], Counter[str]]:
         """Return the names of the changes, and what came of them."""
@@ -125,7 +123,7 @@ class Site:
         verdicts = crawl.run(pages)
         counts = Counter(trials=1, alarms=crawl.has_alarm)
         for page in pages:
-            truth, old = list(map(self.record, listed[page.url])), self.wrapper.extract(page)
+            truth, old = list(map(self.design.record, listed[page.url])), self.wrapper.extract(page)
             counts["breaks"] |= old != truth
             counts["true values"] += sum(map(len, truth))
             for who, records in ("old", old), ("out", verdicts[page.url].records):

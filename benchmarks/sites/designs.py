@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from random import Random
 
-from benchmarks.sites.goods import OPTIONAL, TWINS
+from benchmarks.sites.goods import OPTIONAL, TWINS, Good
 
 LISTS = ("cards", "grid", "table", "terms", "row pairs", "lines", "sections")
 DETAILS = ("fact table", "definitions", "blocks", "paragraph", "bullets")
@@ -69,6 +69,9 @@ class Design:
         """What a user wants of its records."""
         wanted = [slot.field for slot in self.slots if slot.field in (*TWINS, OPTIONAL)]
         return ["title", *["url"] * self.many, *wanted]
+
+    def record(self, good: Good) -> Good:
+        return {field: good[field] for field in self.fields if field in good}
 
     def __str__(self) -> str:
         labels = "labels" if self.slots[0].label else "no labels"
