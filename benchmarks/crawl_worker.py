@@ -54,7 +54,7 @@ def seeded() -> type[scrapy.Spider]:
 
 
 def main(kind: str, shop: str, pages: str, store: str) -> None:
-    settings = {"LOG_LEVEL": "ERROR", "TELNETCONSOLE_ENABLED": False, "ROBUSTWRAP_STORE": store}
+    settings = {"LOG_LEVEL": "CRITICAL", "TELNETCONSOLE_ENABLED": False, "ROBUSTWRAP_STORE": store}
     if kind != "plain":
         settings["ADDONS"] = {"scrapy_robustwrap.Addon": 500}
     figures = {"checksum": 0}

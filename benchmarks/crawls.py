@@ -11,6 +11,7 @@ import subprocess
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -35,6 +36,9 @@ class Row(NamedTuple):
     measure: str
     value: float
     target: str
+
+    def __str__(self) -> str:
+        return f"{self.measure:58}{self.value:7.2f}   target {self.target}"
 
 
 @dataclass
@@ -79,18 +83,23 @@ class Bench:
         yield Row(f"Peak memory over {many:,} pages, MB above hand-written", extra, "<= 60")
 
 
-def rows(pages: int = 2_000, runs: int = 3, *, memory: bool = True) -> Iterator[Row]:
-    shop = BusyShop(catalogue(LONG_CRAWL * pages))
+@contextmanager
+def bench_of(pages: int) -> Iterator[Bench]:
+    shop = BusyShop(catalogue(pages))
     with ShopServer(shop) as server, TemporaryDirectory() as folder:
         Thread(target=server.serve_forever, daemon=True).start()
-        bench = Bench(shop, server.url, Path(folder))
         try:
-            bench.crawl("seeded", min(pages, 100))
-            yield from bench.time_rows(pages, runs)
-            if memory:
-                yield from bench.memory_rows(pages)
+            yield Bench(shop, server.url, Path(folder))
         finally:
             server.shutdown()
+
+
+def rows(pages: int = 2_000, runs: int = 3, *, memory: bool = True) -> Iterator[Row]:
+    with bench_of(LONG_CRAWL * pages) as bench:
+        bench.crawl("seeded", min(pages, 100))
+        yield from bench.time_rows(pages, runs)
+        if memory:
+            yield from bench.memory_rows(pages)
 
 
 def main() -> None:
@@ -100,7 +109,7 @@ def main() -> None:
     parser.add_argument("--no-memory", action="store_true", help="leave out the long crawls")
     options = parser.parse_args()
     for row in rows(options.pages, options.runs, memory=not options.no_memory):
-        print(f"{row.measure:58}{row.value:7.2f}   target {row.target}", flush=True)
+        print(row, flush=True)
 
 
 if __name__ == "__main__":

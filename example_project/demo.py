@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import indent
 from threading import Thread
 
 from shop import Shop
@@ -39,12 +41,7 @@ class Demo:
             *("crawl", spider, "-a", f"shop=http://{self.domain}", "-O", str(feed)),
             *("-L", "INFO", "-s", "LOG_FORMAT=%(name)s|%(message)s"),
         )
-        source = ""
-        for line in log.splitlines():
-            if not line.startswith(" "):  # else it goes on with the entry above
-                source, _, line = line.partition("|")  # noqa: PLW2901
-            if source.startswith("scrapy_robustwrap"):
-                print(f"  {line}")
+        show_our_entries(log)
         items = json.loads(feed.read_text(encoding="utf-8"))
         right = sum(book.record in items for book in self.shop.books)
         print(f"{len(items)} items; {right} of {len(self.shop.books)} books right in every field")
@@ -54,15 +51,30 @@ class Demo:
         heading("1. The first crawl learns from the examples in bookshop/spiders/books.py")
         results = [self.crawl("books")]
 
-        heading("2. The shop is redesigned: new tags, classes, labels and order")
+        heading("2. The spider in handwritten.py has selectors, and is only watched")
+        results.append(self.crawl("handwritten"))
+
+        heading("3. The shop is redesigned: new tags, classes, labels and order")
         self.shop.design = "modern"
         results.append(self.crawl("books"))
 
-        heading("3. The old and the new queries")
+        heading("4. The old and the new queries")
         address = f"{self.domain}/books/books"
         print(f"\n$ scrapy wrappers diff {address}")
         self.scrapy("wrappers", "diff", address)
+
+        heading("5. The hand-written selectors are all dead, and the guard stands in for them")
+        results.append(self.crawl("handwritten"))
         return all(results)
+
+
+def show_our_entries(log: str) -> None:
+    """Print the plugin's part of a log, without tracebacks, and one of a callback's errors."""
+    entries = re.findall(r"^scrapy_robustwrap\S*\|(.*(?:\n .*)*)", log, re.MULTILINE)
+    errors = [entry for entry in entries if " raised " in entry]
+    for entry in entries:
+        if entry not in errors[1:]:
+            print(indent(entry, "  "))
 
 
 def heading(text: str) -> None:

@@ -40,11 +40,12 @@ class RobustwrapMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         if not is_asyncio_available():
             raise NotConfigured("it needs the asyncio reactor, or no reactor")
-        assert crawler.spider is not None
         self.services = Services(crawler)
         self.keepers = Keepers(self.services)
         self.supplier = Supplier(self.services, self.keepers)
-        self.guard = Guard(self.services, self.keepers, crawler.spider)
+        self.guard = Guard(self.services, self.keepers)
+        if crawler.spider:  # `scrapy shell` has none
+            self.guard.start(crawler.spider)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
 
     @classmethod

@@ -18,6 +18,7 @@ from scrapy_robustwrap.seeds import build_item, required_fields
 
 if TYPE_CHECKING:
     from scrapy import Spider
+    from scrapy.http import Response
 
     from scrapy_robustwrap.guard.habits import Habits
 
@@ -44,11 +45,12 @@ class Builder:
         self._habits = habits
         self._met = met
 
-    def create(self, values: Mapping[str, Any]) -> Any:
+    def create(self, values: Mapping[str, Any], response: Response) -> Any:
         if not self._kind.startswith(LINKS):
             return self.change(None, values)
         spider = self._spider
         request = request_to(self._kind.removeprefix(LINKS), values["url"], spider)
+        request.parent_id = response.request.id if response.request else None
         if self._habits.errback:
             request.errback = getattr(spider, self._habits.errback)
         request = self.change(request, values)

@@ -44,6 +44,10 @@ class Gate:
         if poll and all(poll.worked[name] >= enough for name in poll.failed):
             poll.hold.stop_gathering()
 
+    def have_recovered(self, fields: Iterable[str]) -> bool:
+        """Whether the fields have worked on a page that came after their last failure."""
+        return not any(self._runs[name] for name in fields)
+
     async def is_lasting(self, fields: Collection[str], response: Response, run: float) -> bool:
         """Whether one of the fields mostly fails; after ``run`` pages, if it has worked before."""
         poll = self._poll or self._open()

@@ -36,18 +36,28 @@ LEAST_PAGES_OF_A_PASSING_DOMAIN = 4
 
 
 class Guard:
-    def __init__(self, services: Services, keepers: Keepers, spider: Spider) -> None:
+    _spider: Spider  # from ``start`` on
+
+    def __init__(self, services: Services, keepers: Keepers) -> None:
         self._services = services
         self._keepers = keepers
-        self._spider = spider
-        self._is_on = services.crawler.settings.getbool("ROBUSTWRAP_GUARD", True)
-        self._is_on &= not has_opted_out(spider)
-        self._arguments = arguments_of(spider) if self._is_on else ""
+        self._is_on = False
+        self._arguments = ""
         self._posts: dict[str, Post | None] = {}
         self._wards: OrderedDict[tuple[str, str], Ward] = OrderedDict()
         self._expected: WeakKeyDictionary[Response, tuple[Post, Context]] = WeakKeyDictionary()
         self._names: dict[str, set[str]] = defaultdict(set)  # of the stored wrappers, by domain
         self._listing: asyncio.Task[None] | None = None
+
+    def start(self, spider: Spider) -> None:
+        """Call it before the spider's own code can change its attributes."""
+        self._spider = spider
+        is_wanted = self._services.crawler.settings.getbool("ROBUSTWRAP_GUARD", True)
+        try:
+            if is_wanted and not has_opted_out(spider):
+                self._arguments, self._is_on = arguments_of(spider), True
+        except Exception as error:
+            self._services.report_error(error, "the guard")
 
     def expect(self, response: Response) -> None:
         """Note a response on its way to the callback."""

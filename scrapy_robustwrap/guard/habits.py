@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from scrapy_robustwrap.crawl.backoff import BackOff
 from scrapy_robustwrap.guard.context import is_same, origins_of
 from scrapy_robustwrap.guard.marks import Design, design_of
 from scrapy_robustwrap.guard.rows import CONTAINERS, is_blank, parts_of
@@ -90,6 +91,7 @@ class Habits(Struct):
     designs: list[Design] = []
     seen: set[str] = set()  # the marks of all the callback's sound pages
     broken: set[str] = set()
+    lessons: BackOff = field(default_factory=BackOff)  # of those that brought nothing
     witnesses: list[Witness] = []
 
     def guarded(self, wrapper: Wrapper) -> list[str]:
@@ -103,7 +105,7 @@ class Habits(Struct):
 
     def is_furniture(self, record: Record, wrapper: Wrapper) -> bool:
         """Whether it is a row such as "Parent directory", which is no record and so no skip."""
-        names = (n for n, field in wrapper.fields.items() if field.kind == "url")
+        names = (n for n, one in wrapper.fields.items() if one.kind == "url")
         return any(str(record.get(name)) in self.furniture for name in (wrapper.key, *names))
 
     def meet(self, row: Row, context: Mapping[str, Any]) -> None:
@@ -146,10 +148,10 @@ class Habits(Struct):
 def record_of(row: Row, fields: Mapping[str, Field], page: Page) -> Record:
     """Return the row as a wrapper with these fields would give it."""
     record = {}
-    for name, field in fields.items():
-        parts = [_tidied(one, field.kind, page) for one in parts_of(row.values.get(name))]
+    for name, declared in fields.items():
+        parts = [_tidied(one, declared.kind, page) for one in parts_of(row.values.get(name))]
         if parts := [one for one in parts if one is not None]:
-            record[name] = parts if field.multiple or len(parts) > 1 else parts[0]
+            record[name] = parts if declared.multiple or len(parts) > 1 else parts[0]
     return record
 
 

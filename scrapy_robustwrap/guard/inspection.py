@@ -71,6 +71,7 @@ class Inspection:
 
     def compare_with(self, verdict: Verdict) -> None:
         self.verdict = verdict
+        self.wrapper = self.stream.wrapper or self.wrapper  # it may have been repaired
         self.pairing = Pairing(self.wrapper, self.stream.habits, verdict.records)
         for entry in self.entries:
             entry.partner = self.pairing.take(entry.theirs)
@@ -209,7 +210,11 @@ class Inspection:
         """To yield nothing is also what a filter does, so a change elsewhere is no evidence."""
         assert self.verdict is not None
         design, key = self._design, self.wrapper.key
-        if design is None or key in self.stream.habits.broken:
+        if key in self.stream.habits.broken:
+            return True
+        if self._is_silence_usual and not self._is_remembered:
+            return self.sight.is_redesigned
+        if design is None:
             return True
         if self.verdict.suspect and not self.verdict.records and self._is_remembered:
             return True  # no filter would keep them from the wrapper too
@@ -223,6 +228,15 @@ class Inspection:
 
     def _lost(self, name: str) -> frozenset[str]:
         return self._design.marks_with(name) - self.sight.marks if self._design else frozenset()
+
+    @property
+    def _is_silence_usual(self) -> bool:
+        """Whether the callback is known to pass over pages or records like these."""
+        habits = self.stream.habits
+        usual = {name for name in self.guarded if habits.is_usual(name)}
+        is_whole = any(usual <= record.keys() for record in self.pairing.omitted)
+        skips = habits.skips.get(self.stream.post.arguments, True)
+        return skips or (habits.has_other_pages and not is_whole)
 
     @property
     def _is_short(self) -> bool:

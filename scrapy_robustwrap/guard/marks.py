@@ -7,7 +7,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from scrapy_robustwrap.learning.learner import SAME_TEMPLATE
+from scrapy_robustwrap.learning.placing import SAME_TEMPLATE
 from scrapy_robustwrap.page import resemblance
 from scrapy_robustwrap.wrapper.locating import find_records
 

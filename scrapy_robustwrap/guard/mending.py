@@ -31,7 +31,7 @@ class Mending:
     def __init__(self, inspection: Inspection, held: list[Any]) -> None:
         assert inspection.verdict is not None
         self.broken: set[str] = set()  # the fields on which the callback failed
-        self.added = 0
+        self.has_added = False
         self._inspection = inspection
         self._verdict = inspection.verdict
         self._held = held
@@ -170,11 +170,11 @@ class Mending:
                 values[name] = self._dressed(name, carried, is_carried=True)
             elif name in self._inspection.guarded:
                 values[name] = self._dressed(name, record.get(name))
-        output = self._builder.create(values)
+        output = self._builder.create(values, self._sight.response)
         if self._post.may_change:
             self._held.append(self._marked(output, record.keys() & values.keys()))
             self._post.count(f"{self._noun}_added")
-            self.added += 1
+            self.has_added = True
 
     def _reason_not_to_add(self) -> str:
         skips = self._habits.skips.get(self._post.arguments)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.page import Page
 
 _LINK_ATTRIBUTES = "//@href | //@src | //@data-src | //meta/@content"
+_MUCH_NEWNESS = 0.3
 
 
 class Sight:
@@ -46,6 +47,11 @@ class Sight:
     @cached_property
     def has_new_marks(self) -> bool:
         return not self._seen.issuperset(self.marks)
+
+    @property
+    def is_redesigned(self) -> bool:
+        """Whether much of it is unlike every page that the callback has handled well."""
+        return len(self.marks - self._seen) > _MUCH_NEWNESS * len(self.marks)
 
     def as_written(self, link: Any) -> Any:
         return self._written.get(link, link)

@@ -49,9 +49,10 @@ class Source:
         self._class = type(spider)
         self._nodes: dict[ast.AST, ModuleType] = {}
         self._add_object(function)
+        has_code = bool(self._nodes) or function is None
         if isinstance(spider, CrawlSpider):
             self._add_attribute("rules")
-        if not self._nodes:
+        if not (has_code and self._nodes):
             raise OSError("its source code is not available")
         self.fingerprint = digest(*sorted(map(ast.unparse, self._nodes)))
         nodes = [(node, module) for top, module in self._nodes.items() for node in ast.walk(top)]

@@ -47,7 +47,6 @@ class Stream:
         self.habits = Habits(post.source.fingerprint)
         self.gate = Gate(post.services)
         self.advice = Advice()
-        self.lessons = BackOff()
         self.is_open = False
         self.passed: deque[str] = deque(maxlen=PAGES_PASSED)  # during a break
         self.troubled: set[str] = set()  # fields, in this crawl
@@ -88,8 +87,8 @@ class Stream:
             return
         habits = self.habits
         self.keeper.journal.health.unguarded = self._unguarded()
-        if self.wrapper is None:
-            return
+        if self.keeper.stored.outdated:
+            return  # its notes stay with it, in case the edit is undone
         plain = msgspec.json.decode(msgspec.json.encode(habits))
 
         def write(store: Store) -> None:
@@ -165,7 +164,7 @@ class Stream:
     async def study(self, samples: Sequence[Sample]) -> None:
         """Learn from the samples, or learn again if the wrapper does badly on them."""
         await self.open()
-        self.lessons.fail()
+        self.habits.lessons.fail()
         self.note_rows([(row, sample.context) for sample in samples for row in sample.rows])
         stored = self.keeper.stored
         async with stored.lease():
@@ -188,7 +187,7 @@ class Stream:
         is_first = stored.wrapper is None
         if not await stored.offer(wrapper, Cause.LEARNED, evidence, pages):
             return False
-        habits.seeds = trial.seeds
+        habits.seeds, habits.lessons = trial.seeds, BackOff(failures=1)
         habits.scores = {n: old for n, old in habits.scores.items() if n not in findings}
         for page, rows, _ in samples:
             records = [record_of(row, wrapper.fields, page) for row in rows]
@@ -224,5 +223,5 @@ class Stream:
                     "it has not yet been tested on a record that it was not learned from"
                 )
             else:
-                reasons[name] = "the pages do not show its values, so it seems to be computed"
+                reasons[name] = "we cannot read its values off the pages; it may be computed"
         return reasons

@@ -15,8 +15,8 @@ from scrapy_robustwrap.guard.pairing import Pairing
 from scrapy_robustwrap.guard.rows import parts_of
 from scrapy_robustwrap.guard.source import digest
 from scrapy_robustwrap.learning import learn
-from scrapy_robustwrap.learning.learner import by_template
-from scrapy_robustwrap.learning.records import spread
+from scrapy_robustwrap.learning.placing import by_template
+from scrapy_robustwrap.learning.sampling import spread
 from scrapy_robustwrap.seeds import URL
 from scrapy_robustwrap.values import Value
 
@@ -105,6 +105,8 @@ class Study:
             if name == URL or name.startswith(_SECRETS) or self._habits.is_carried(name):
                 continue
             column = {at: parts for at, row in rows.items() if (parts := parts_of(row.get(name)))}
+            if name == "meta.link_text" and not self._is_list:
+                continue  # a word such as "next", which is the label to find the link by
             if all(_is_readable(one) for parts in column.values() for one in parts):
                 # An ItemLoader puts even a single value in a list.
                 is_multiple = any(len(parts) > 1 for parts in column.values())

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from scrapy_robustwrap.errors import LimitError
 from scrapy_robustwrap.guard.context import detached
 from scrapy_robustwrap.guard.habits import record_of
-from scrapy_robustwrap.guard.marks import marks_of, place_of_list
+from scrapy_robustwrap.guard.marks import design_of, marks_of, place_of_list
 from scrapy_robustwrap.guard.rows import Row
 from scrapy_robustwrap.guard.stream import Stream
 from scrapy_robustwrap.guard.studying import Sample
@@ -39,6 +39,7 @@ class _Kept(NamedTuple):
     rows: list[Row]
     context: Context
     is_wanted: bool
+    has_raised: bool
 
 
 class Ward:
@@ -80,15 +81,14 @@ class Ward:
                 given[stream].update(record_of(row, stream.wrapper.fields, page))
         if not all(given.values()):
             return  # an item with none of the page's values is no sign of health
-        if len(self.seen) < MAX_SEEN_MARKS:
-            self.seen |= marks
+        self._see(marks)
         for stream, fields in given.items():
             assert stream.wrapper is not None
             stream.habits.note_working(page, marks, fields, place_of_list(stream.wrapper, page))
 
     def consider(self, sight: Sight, rows: list[Row], lacking: Iterable[Stream]) -> None:
         """Keep a sound page if a stream has something to learn from it, or needs company."""
-        pupils = {one for one in lacking if one in self._pupils or one.lessons.is_due()}
+        pupils = {one for one in lacking if one in self._pupils or one.habits.lessons.is_due()}
         others = [kept for kept in self._kept if not kept.is_wanted]
         has_learned = any(stream.wrapper for stream in self.streams.values())
         if not pupils and ((has_learned and not self._pupils) or len(others) >= MAX_OTHER_PAGES):
@@ -96,10 +96,18 @@ class Ward:
         self._pupils |= pupils
         plain = [Row(row.kind, detached(row.values), row.classes, row.errback) for row in rows]
         html = sight.response.text
-        self._kept.append(_Kept(html, sight.url, plain, detached(sight.context), bool(pupils)))
+        context, has_raised = detached(sight.context), sight.error is not None
+        self._kept.append(_Kept(html, sight.url, plain, context, bool(pupils), has_raised))
         self.kept_characters += len(html)
         if self._pupils and all(map(self._has_enough, self._pupils)):
             self.start_lesson()
+
+    def consider_failure(self, sight: Sight, *, is_odd: bool) -> None:
+        """Take note of a page on which the callback raises though the site is healthy."""
+        if is_odd:
+            self._note_failing(sight.page, sight.marks)
+        elif not any(stream.wrapper for stream in self.streams.values()):
+            self.consider(sight, [], ())
 
     def start_lesson(self) -> None:
         if self._work.done():
@@ -116,6 +124,18 @@ class Ward:
             if not stream.troubled:  # the site has gone back
                 stream.habits.broken -= stream.gate.worked
         await self._save()
+
+    def _note_failing(self, page: Page, marks: frozenset[str]) -> None:
+        """Learn its look, so that the same error on such a page is no sign of a change."""
+        for stream in self.streams.values():
+            if stream.wrapper and (design := design_of(page, stream.habits.designs)):
+                self._see(marks)
+                read = set[str]().union(*stream.keeper.judge(page).records)
+                design.add(marks, read, place_of_list(stream.wrapper, page))
+
+    def _see(self, marks: frozenset[str]) -> None:
+        if len(self.seen) < MAX_SEEN_MARKS:
+            self.seen |= marks
 
     def _has_enough(self, stream: Stream) -> bool:
         counts = [sum(row.kind == stream.kind for row in kept.rows) for kept in self._kept]
@@ -143,10 +163,14 @@ class Ward:
             samples = [
                 Sample(page, [row for row in one.rows if row.kind == stream.kind], one.context)
                 for one, page, _ in pages
+                if not one.has_raised
             ]
             await stream.study(samples)
-        for one, page, marks in pages:
-            self.note_sound(page, marks, one.rows)
+        for one, page, marks in sorted(pages, key=lambda parsed: parsed[0].has_raised):
+            if one.has_raised:
+                self._note_failing(page, marks)
+            else:
+                self.note_sound(page, marks, one.rows)
         await self._save()
 
     def _parsed(self, kept: list[_Kept]) -> list[tuple[_Kept, Page, frozenset[str]]]:

@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy.exceptions import CloseSpider
 
-from scrapy_robustwrap.crawl.jobs import Visit
 from scrapy_robustwrap.errors import LimitError
 from scrapy_robustwrap.guard.building import snapshot
 from scrapy_robustwrap.guard.changes import CHANGED_META, mark
 from scrapy_robustwrap.guard.inspection import Inspection
-from scrapy_robustwrap.guard.mending import Mending
 from scrapy_robustwrap.guard.rows import LINKS, row_of
+from scrapy_robustwrap.guard.settling import Settling
 from scrapy_robustwrap.guard.sight import Sight
-from scrapy_robustwrap.guard.witnesses import hear_witnesses
-from scrapy_robustwrap.healing import Status
 from scrapy_robustwrap.limits import MAX_RECORDS
 
 if TYPE_CHECKING:
@@ -59,7 +56,7 @@ class Watch:
             except Exception as error:
                 for output in await self._end(error):
                     yield output
-                if not self._has_recovered:
+                if not (self._has_recovered and self._sight.error):
                     raise
                 self._report_recovery(error)
             else:
@@ -122,91 +119,11 @@ class Watch:
             else:
                 self._sight.error = error
             if self._is_on:
-                await self._settle()
+                settling = Settling(self._ward, self._sight, self._inspections, self._rows)
+                self._has_recovered = await settling.run(self._held)
         except Exception as ours:
             self._give_up(ours)
         return [output for output in self._held if output is not None]
-
-    async def _settle(self) -> None:
-        troubles = {}
-        for inspection in self._inspections.values():
-            inspection.finish()
-            if trouble := inspection.trouble():
-                troubles[inspection] = trouble
-                inspection.stream.look_again(inspection.reasons)
-        for kind, stream in self._ward.streams.items():
-            if stream.habits.witnesses:
-                hear_witnesses(stream, self._sight, [r for r in self._rows if r.kind == kind])
-        is_break = False
-        for inspection, trouble in troubles.items():
-            is_break = is_break or await inspection.is_break(trouble)
-        is_sound = not self._sight.error
-        for inspection in self._inspections.values():
-            if inspection.has_failed_unguarded():
-                is_sound = False
-                inspection.stream.tell(
-                    "unguarded",
-                    f"{self._sight.url} has changed, and {self._post.name} no longer gives what it "
-                    "gave there; nothing is filled in, as it gave too few records to test on",
-                )
-        for inspection, trouble in troubles.items():
-            is_sound &= (
-                await self._step_in(inspection) if is_break else self._pass(inspection, trouble)
-            )
-        if is_sound:
-            self._accept()
-        elif not self._sight.error:
-            for inspection in self._inspections.values():
-                if inspection not in troubles and inspection.entries:
-                    inspection.accept()
-
-    async def _step_in(self, inspection: Inspection) -> bool:
-        """Mend a stream's output. Return whether there was nothing to mend."""
-        stream, sight = inspection.stream, self._sight
-        verdict = await stream.keeper.read(Visit(sight.response, sight.page))
-        inspection.wrapper = stream.wrapper or inspection.wrapper
-        inspection.compare_with(verdict)
-        mending = Mending(inspection, self._held)
-        mending.run()
-        self._has_recovered |= bool(sight.error and mending.added)
-        if mending.broken:
-            stream.note_break(mending.broken)
-        is_read = verdict.status is Status.OK and bool(inspection.entries)
-        return is_read and not (mending.broken or any(one.symptoms for one in inspection.entries))
-
-    def _pass(self, inspection: Inspection, trouble: set[str]) -> bool:
-        """Let an odd page of a working site go by. Return whether its output seems sound."""
-        stream, verdict = inspection.stream, inspection.verdict
-        assert verdict is not None
-        if verdict.status is Status.JUNK and (
-            inspection.entries or not stream.habits.has_other_pages
-        ):
-            stream.keeper.journal.count(verdict)
-            Mending(inspection, self._held).run()
-            return False
-        lost = {
-            name
-            for entry in inspection.entries
-            for name in trouble & entry.symptoms.keys() & inspection.ours(entry).keys()
-        }
-        if lost:
-            self._post.count("odd_pages")
-            stream.tell(
-                "odd page",
-                f"{self._post.name} may misread {', '.join(sorted(lost))} on {self._sight.url}; "
-                "it is left as it is, since the callback works on the other pages",
-            )
-        return not lost
-
-    def _accept(self) -> None:
-        ward, sight, inspections = self._ward, self._sight, self._inspections.values()
-        lacking = [inspection.stream for inspection in inspections if inspection.accept()]
-        unlearned = {row.kind for row in self._rows} - self._inspections.keys()
-        lacking += filter(None, map(ward.stream, unlearned))
-        looked = next((one.stream for one in inspections if one.verdict), None)
-        if looked and (sight.has_marks or looked.wants_look("marks")):
-            ward.note_sound(sight.page, sight.marks, self._rows)
-        ward.consider(sight, self._rows, lacking)
 
     def _report_recovery(self, error: Exception) -> None:
         post = self._post

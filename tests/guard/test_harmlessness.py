@@ -55,7 +55,7 @@ class Everywhere(Catalogue):
 
 def test_pages_of_other_kinds_are_no_break(shop):
     def edit(path, html):
-        frame = shop.shop.page("/catalogue/page-99")
+        frame = re.sub('<ul class="pager.*', "", shop.shop.page("/catalogue/page-99"))
         topic = path.rpartition("/")[2]
         return html or re.sub("<ol.*</ol>", f'<dl class="{topic}"><dt>{topic}</dt></dl>', frame)
 
@@ -259,3 +259,14 @@ def test_opting_out(shop, spider):
     assert len(result.items) == 28
     assert not [name for name in result.stats if name.startswith("robustwrap/")]
     assert not (shop.folder / ".scrapy").exists()
+
+
+class Sloppy(OnPaths):
+    def parse(self, response):
+        yield {"title": response.css("h1::text").get(), "series": fact(response, "Series").strip()}
+
+
+def test_a_callback_that_has_always_raised_on_some_pages_gets_nothing_added(shop):
+    for _ in range(2):
+        result = assert_untouched(shop, Sloppy)
+        assert len(result.items) == sum(bool(book.series) for book in shop.books)

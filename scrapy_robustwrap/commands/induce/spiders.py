@@ -105,7 +105,7 @@ def induce_from_spider(name: str, arguments: dict[str, str], process: CrawlerPro
         )
     settings = process.settings
     quiet = {key: value for key, value in NO_SIDE_EFFECTS.items() if key not in _KEPT_SETTINGS}
-    settings.setdict(quiet, priority="cmdline")
+    settings.setdict(quiet | {"ROBUSTWRAP_GUARD": False}, priority="cmdline")
     Addon().update_settings(settings)
     crawler = process.create_crawler(spider_class)
     with progress("Crawling") as step:

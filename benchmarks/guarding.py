@@ -1,0 +1,41 @@
+"""What guarding costs a hand-written spider, as ratios of processor time within one run.
+
+Run it from the top of the repository: python -m benchmarks.guarding
+"""
+
+from __future__ import annotations
+
+import shutil
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from statistics import median
+
+from benchmarks.crawls import Row, bench_of
+
+
+def rows(pages: int = 2_000, runs: int = 3) -> Iterator[Row]:
+    firsts, laters, breaks = [], [], []
+    with bench_of(pages) as bench:
+        for _ in range(runs):  # in turns, so that a change in the machine's load hits all alike
+            shutil.rmtree(bench.folder / "guarded", ignore_errors=True)
+            first, plain, later = (bench.crawl(k, pages) for k in ("guarded", "plain", "guarded"))
+            broken = bench.crawl("guarded", pages, "modern")
+            firsts.append(plain.seconds / first.seconds)
+            laters.append(plain.seconds / later.seconds)
+            breaks.append(plain.seconds / broken.seconds)
+    yield Row("Throughput of a first guarded crawl / unguarded", median(firsts), ">= 0.75")
+    yield Row("Throughput of a later guarded crawl / unguarded", median(laters), ">= 0.9")
+    yield Row("Throughput while filling in every item / unguarded", median(breaks), "none")
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--pages", type=int, default=2_000, help="of one crawl (default: 2000)")
+    parser.add_argument("--runs", type=int, default=3, help="of each crawl (default: 3)")
+    options = parser.parse_args()
+    for row in rows(options.pages, options.runs):
+        print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
