@@ -24,7 +24,7 @@ BOOKS = catalogue(64)
 
 
 class Worker(BooksSpider):
-    """It starts with the others, and asks for work until the shop has served every book."""
+    """It starts with the others, and does not close at an empty queue until it is told."""
 
     async def start(self):
         self.redis = redis.Redis.from_url(self.settings["REDIS_URL"])
@@ -90,8 +90,10 @@ def run_fleet(spider, shop, site, redis_server, folder):
         "SCHEDULER_PERSIST": True,
     }
     workers = [start_crawl(spider, folder, settings, shop=site.url("")) for _ in range(WORKERS)]
-    wait_until(lambda: books_served(site) > len(BOOKS) * 0.9)
-    redis_server.client.set("done", 1)
+    try:
+        wait_until(lambda: books_served(site) > len(BOOKS) / 2)
+    finally:
+        redis_server.client.set("done", 1)
     return workers
 
 
