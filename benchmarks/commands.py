@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from threading import Thread
 
@@ -25,7 +26,7 @@ from benchmarks import domains
 from benchmarks.busy_shop import BusyShop
 from benchmarks.cases import Case
 from benchmarks.crawls import Row
-from benchmarks.measuring import print_rows
+from benchmarks.measuring import NO_TARGET, cached_bytecode, print_rows
 from example_project.shop.server import ShopServer
 
 PROJECT = Path(__file__).parents[1] / "example_project"
@@ -58,7 +59,7 @@ def _run(command: list[object], folder: Path, **environment: str) -> tuple[float
     return used() - before, done.stdout
 
 
-def version_rows(runs: int = 15) -> Iterator[Row]:
+def version_rows(runs: int = 21) -> Iterator[Row]:
     """Both sides run on links to the installed packages; one side has no link to ours."""
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -75,8 +76,8 @@ def version_rows(runs: int = 15) -> Iterator[Row]:
             [_run([*command, "version"], folder)[0] for command in commands.values()]
             for _ in range(runs)
         ]
-    with_us, without = map(min, zip(*turns, strict=True))
-    yield Row("scrapy version with us installed / without", with_us / without, "<= 1.05")
+    ratio = median(with_us / without for with_us, without in turns)
+    yield Row("scrapy version with us installed / without", ratio, "<= 1.05")
 
 
 @dataclass
@@ -108,7 +109,7 @@ class Project:
                 shutil.rmtree(self.store.parent)
                 shutil.copytree(saved, self.store.parent)
                 times.append(self.scrapy(*arguments))
-        return Row(f"scrapy {title} / scrapy version", min(times) / self.baseline, "")
+        return Row(f"scrapy {title} / scrapy version", min(times) / self.baseline, NO_TARGET)
 
     def induce_rows(self, url: str) -> Iterator[Row]:
         yield self.row("induce URL", "induce", f"{url}/book/1", "title=The Salt Road")
@@ -166,8 +167,9 @@ def main() -> None:
         "--domains", type=int, default=200, help="of the large store (default: 200)"
     )
     options = parser.parse_args()
-    print_rows(version_rows(5 * options.runs))
-    print_rows(command_rows(options.runs, options.domains))
+    with cached_bytecode():
+        print_rows(version_rows(7 * options.runs))
+        print_rows(command_rows(options.runs, options.domains))
 
 
 if __name__ == "__main__":

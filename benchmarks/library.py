@@ -15,7 +15,7 @@ from parsel import Selector
 
 from benchmarks.cases import Case
 from benchmarks.crawls import Row
-from benchmarks.measuring import print_rows, seconds
+from benchmarks.measuring import NO_TARGET, print_rows, seconds
 from benchmarks.sites import DETAILS, LISTS
 
 SIZES = {"small": {"bulk": 8, "records": 12}, "large": {"bulk": 100, "records": 100}}
@@ -46,7 +46,7 @@ def rows(
             results.append(ratios(case, runs))
             title = f"{size} {template}, {len(case.sources[0][0]) // 1000} KB"
             if each:
-                yield from (Row(f"{title}: {job}", r, "") for job, r in results[-1].items())
+                yield from (Row(f"{title}: {job}", r, NO_TARGET) for job, r in results[-1].items())
     for job, (mean, worst) in TARGETS.items():
         column = [result[job] for result in results]
         yield Row(f"{job} / bare parse, geometric mean", geometric_mean(column), f"<= {mean}")
