@@ -49,7 +49,7 @@ class Bench:
 
     def crawl(self, kind: str, pages: int, design: str = "classic") -> Figures:
         """Crawl with a copy of the store that the first crawl of this kind has left."""
-        learned, store = self.folder / kind, self.folder / "store"
+        learned, store = self.folder / kind, self.folder / f"{kind}-copy"
         learned.mkdir(exist_ok=True)
         shutil.copytree(learned, store)
         self.shop.design = design

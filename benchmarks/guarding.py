@@ -8,24 +8,25 @@ from __future__ import annotations
 import shutil
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from benchmarks.crawls import Row, bench_of
 
 
 def rows(pages: int = 2_000, runs: int = 3) -> Iterator[Row]:
-    firsts, laters, breaks = [], [], []
-    with bench_of(pages) as bench:
-        for _ in range(runs):  # in turns, so that a change in the machine's load hits all alike
-            shutil.rmtree(bench.folder / "guarded", ignore_errors=True)
-            first, plain, later = (bench.crawl(k, pages) for k in ("guarded", "plain", "guarded"))
-            broken = bench.crawl("guarded", pages, "modern")
+    firsts, laters = [], []
+    with bench_of(pages) as bench, ThreadPoolExecutor() as threads:
+        bench.crawl("later", pages)
+        for _ in range(runs):
+            # Side by side, so that a change in the machine's load hits all alike.
+            plain, first, later = threads.map(bench.crawl, ("plain", "first", "later"), [pages] * 3)
+            shutil.rmtree(bench.folder / "first")
             firsts.append(plain.seconds / first.seconds)
             laters.append(plain.seconds / later.seconds)
-            breaks.append(plain.seconds / broken.seconds)
+        bench.crawl("later", pages, "modern")  # fails unless every item is filled in right
     yield Row("Throughput of a first guarded crawl / unguarded", median(firsts), ">= 0.75")
     yield Row("Throughput of a later guarded crawl / unguarded", median(laters), ">= 0.9")
-    yield Row("Throughput while filling in every item / unguarded", median(breaks), "none")
 
 
 def main() -> None:

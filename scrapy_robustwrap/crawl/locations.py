@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from scrapy.exceptions import NotConfigured
 from scrapy.utils.project import data_path
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
 
 _DEFAULT_STORE = Path("robustwrap", "wrappers.sqlite3")
+_NETLOC = re.compile(r"[^/?#]*//([^/?#]*)").match  # it runs for every page; urlsplit is slow
 
 # Without URLs and a cache, tldextract reads only the suffix list that it ships with.
 _split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
@@ -25,7 +26,8 @@ _split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_privat
 
 def domain_of(url: str) -> str:
     """Return the registrable domain, or host and port for an address or a bare name."""
-    return _domain_at(urlsplit(url).netloc)
+    found = _NETLOC(url)
+    return _domain_at(found[1] if found else "")
 
 
 @lru_cache(maxsize=4096)

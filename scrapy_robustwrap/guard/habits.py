@@ -103,6 +103,15 @@ class Habits(Struct):
     def is_carried(self, name: str) -> bool:
         return name in self.fields and bool(self.fields[name].origins)
 
+    def has_first_value(self, row: Row) -> bool:
+        """Whether it has a value of a field that has had none so far."""
+        fields = self.fields
+        for name, value in row.values.items():
+            is_new = not fields[name].given if name in fields else len(fields) < MAX_FIELDS
+            if is_new and not is_blank(value):
+                return True
+        return False
+
     def is_furniture(self, record: Record, wrapper: Wrapper) -> bool:
         """Whether it is a row such as "Parent directory", which is no record and so no skip."""
         names = (n for n, one in wrapper.fields.items() if one.kind == "url")
@@ -147,9 +156,14 @@ class Habits(Struct):
 
 def record_of(row: Row, fields: Mapping[str, Field], page: Page) -> Record:
     """Return the row as a wrapper with these fields would give it."""
-    record = {}
+    record: Record = {}
     for name, declared in fields.items():
-        parts = [_tidied(one, declared.kind, page) for one in parts_of(row.values.get(name))]
+        value = row.values.get(name)
+        if type(value) is str and declared.kind == "text" and not declared.multiple:
+            if text := " ".join(value.split()):  # most values, so they take a short cut
+                record[name] = text
+            continue
+        parts = [_tidied(one, declared.kind, page) for one in parts_of(value)]
         if parts := [one for one in parts if one is not None]:
             record[name] = parts if declared.multiple or len(parts) > 1 else parts[0]
     return record

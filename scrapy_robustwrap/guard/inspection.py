@@ -12,6 +12,7 @@ from scrapy_robustwrap.guard.habits import record_of
 from scrapy_robustwrap.guard.marks import CITED, design_of, place_of_list
 from scrapy_robustwrap.guard.pairing import Pairing
 from scrapy_robustwrap.guard.rows import parts_of
+from scrapy_robustwrap.guard.stream import LOOK_STRIDE
 from scrapy_robustwrap.guard.studying import seed_digest
 from scrapy_robustwrap.healing import Status
 from scrapy_robustwrap.healing.verdict import CHANGED, CONSTANT, DISPUTED, GONE, MISFIT
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 _MUCH_CHANGE = 0.1  # of a design's marks
 _RARE_REPEAT = 0.05
+_ROUTINE_STRIDE = 40  # pages
+_PROFILE_STRIDE = 4
 
 
 @dataclass
@@ -52,14 +55,20 @@ class Inspection:
         self.verdict: Verdict | None = None
         self.pairing = Pairing(wrapper, stream.habits, [])
         self._in_break = in_break
-        self.reasons: set[str] = set()  # to look
+        self._wants_look = in_break
+        self.reasons = {"profiles"}  # for spending time on the page
+        self._checks_profiles = in_break or stream.wants_look("profiles", _PROFILE_STRIDE)
 
     def add(self, row: Row) -> Entry:
         wrapper = self.wrapper
         theirs = record_of(row, wrapper.fields, self.sight.page)
         entry = Entry(row, theirs, self.recall(theirs))
         entry.symptoms = {name: why for name in self.guarded if (why := self._symptom(entry, name))}
-        self._consider("routine", *(name + why for name, why in entry.symptoms.items()))
+        for name, why in entry.symptoms.items():
+            self._consider(name + why)
+        if self.stream.habits.has_first_value(row):
+            self._consider("new field")
+        self._consider("routine", _ROUTINE_STRIDE)
         self.entries.append(entry)
         if self.verdict:
             entry.partner = self.pairing.take(theirs)
@@ -67,7 +76,7 @@ class Inspection:
 
     def finish(self) -> None:
         """Note that the callback is done. An unusual number of records may be a skip."""
-        self._consider("routine", f"{len(self.entries)} records")
+        self._consider(f"{len(self.entries)} records", inf if self.entries else LOOK_STRIDE)
 
     def compare_with(self, verdict: Verdict) -> None:
         self.verdict = verdict
@@ -171,12 +180,10 @@ class Inspection:
         if records or skipped:
             stream.note_skipping(skipped=skipped)
         habits.has_other_pages |= not (records or skipped)
-        known = {name for name, habit in habits.fields.items() if habit.origins or not habit.given}
-        known_count = len(habits.fields)
+        has_faults = any(habits.has_first_value(entry.row) for entry in self.entries)
+        carried = list(filter(habits.is_carried, habits.fields))
         stream.note_rows([(entry.row, sight.context) for entry in self.entries])
-        has_faults = len(habits.fields) > known_count or any(
-            habits.fields[name].given and not habits.is_carried(name) for name in known
-        )
+        has_faults |= not all(map(habits.is_carried, carried))
         for entry in self.entries:
             scores = self.pairing.score(entry.theirs, self.ours(entry))
             has_faults |= not all(score.right for score in scores.values())
@@ -184,12 +191,12 @@ class Inspection:
                 stream.note_scores(scores)
         return has_faults
 
-    def _consider(self, *reasons: str) -> None:
-        if self.verdict is None:
-            fresh = [reason for reason in reasons if reason not in self.reasons]
-            self.reasons.update(fresh)
-            if sum(map(self.stream.wants_look, fresh)) or self._in_break or self.sight.error:
-                self.compare_with(self.stream.keeper.judge(self.sight.page))
+    def _consider(self, reason: str, stride: float = LOOK_STRIDE) -> None:
+        if reason not in self.reasons:
+            self.reasons.add(reason)
+            self._wants_look |= self.stream.wants_look(reason, stride)
+        if self.verdict is None and (self._wants_look or self.sight.error):
+            self.compare_with(self.stream.keeper.judge(self.sight.page))
 
     def _symptom(self, entry: Entry, name: str) -> str:
         value: Any = entry.theirs.get(name)
@@ -197,14 +204,15 @@ class Inspection:
             return GONE if name in entry.recalled or self.stream.habits.is_usual(name) else ""
         if name in entry.recalled and self.pairing.agree(name, value, entry.recalled[name]):
             return ""
-        profile = self.memory.profile(name)
+        is_worthwhile = self._checks_profiles or name in entry.recalled
+        profile = self.memory.profile(name) if is_worthwhile else None
         if profile and profile.misfits([value]):
             return MISFIT
-        if name in entry.recalled:
-            return CHANGED
+        if name in entry.recalled or not profile:
+            return CHANGED if name in entry.recalled else ""
         before = [one.theirs for one in self.entries[-2:]] or self.memory.latest[-2:]
         is_repeated = len(before) > 1 and all(record.get(name) == value for record in before)
-        return CONSTANT if is_repeated and profile and profile.repeat_chance < _RARE_REPEAT else ""
+        return CONSTANT if is_repeated and profile.repeat_chance < _RARE_REPEAT else ""
 
     def _have_records_moved(self) -> bool:
         """To yield nothing is also what a filter does, so a change elsewhere is no evidence."""

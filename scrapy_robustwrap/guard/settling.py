@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.guard.sight import Sight
     from scrapy_robustwrap.guard.ward import Ward
 
+_MARKS_STRIDE = 4  # of the pages that the wrapper is run on
+
 
 class Settling:
     def __init__(
@@ -120,6 +122,6 @@ class Settling:
         unlearned = {row.kind for row in self._rows} - self._inspections.keys()
         lacking += filter(None, map(ward.stream, unlearned))
         looked = next((one.stream for one in inspections if one.verdict), None)
-        if looked and (sight.has_marks or looked.wants_look("marks")):
+        if looked and (sight.has_marks or looked.wants_look("marks", _MARKS_STRIDE)):
             ward.note_sound(sight.page, sight.marks, self._rows)
         ward.consider(sight, self._rows, lacking)

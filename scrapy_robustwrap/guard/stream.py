@@ -19,6 +19,7 @@ from scrapy_robustwrap.guard.rows import LINKS
 from scrapy_robustwrap.guard.studying import Study
 from scrapy_robustwrap.guard.witnesses import witnesses_of
 from scrapy_robustwrap.healing import Status, Verdict
+from scrapy_robustwrap.healing.memory import MOST_RECORDS
 from scrapy_robustwrap.store import Cause, Evidence, Store, WrapperId
 
 if TYPE_CHECKING:
@@ -31,9 +32,10 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.guard.studying import Sample, Trial
     from scrapy_robustwrap.wrapper import Record, Wrapper
 
-FREE_LOOKS = 20
+FREE_LOOKS = 12
 LOOK_STRIDE = 10
 PAGES_PASSED = 100
+_MEMORY_STRIDE = 5
 
 
 class Stream:
@@ -99,10 +101,10 @@ class Stream:
 
         await self.post.services.storage.ask(write)
 
-    def wants_look(self, reason: str) -> bool:
-        """Whether to run the wrapper on a page. A reason that keeps proving idle is sampled."""
+    def wants_look(self, reason: str, stride: float = LOOK_STRIDE) -> bool:
+        """Whether to spend time on a page. A reason that keeps proving idle is only sampled."""
         self._looks[reason] += 1
-        return self._looks[reason] <= FREE_LOOKS or not self._looks[reason] % LOOK_STRIDE
+        return self._looks[reason] <= FREE_LOOKS or not self._looks[reason] % stride
 
     def look_again(self, reasons: Iterable[str]) -> None:
         for reason in reasons:
@@ -142,7 +144,9 @@ class Stream:
         key = self.wrapper.key
         kept = [record for record in records if key in record or not self.wrapper.many]
         verdict = Verdict(Status.OK, url, [record for record in kept if record], key=key)
-        self.keeper.stored.memory.observe(verdict)
+        is_early = self.keeper.journal.health.records < MOST_RECORDS
+        if is_early or is_counted or self.wants_look("memory", _MEMORY_STRIDE):
+            self.keeper.stored.memory.observe(verdict)
         if verdict.records and not is_counted:
             self.keeper.journal.count(verdict)
         self.keeper.keep_in_step()

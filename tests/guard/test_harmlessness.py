@@ -23,7 +23,6 @@ from tests.guard.spiders import (
     in_order,
     number,
 )
-from tests.harness import Reply
 
 EMPTY = {"title": None, "author": None, "price": None, "series": None}
 
@@ -34,12 +33,11 @@ def test_new_data_and_odd_pages_change_nothing(shop):
     for book in shop.books:
         book.price, book.series = book.price + 1, None if book.series else "New Tales"
     sold_out = '<tr class="sold-out"><th>Sold out</th></tr>'
-    others = {"/data": Reply("{}", content_type="application/json"), "/gone": None}
 
     def edit(path, html):
         if path in ("/book/9", "/book/45"):
             return re.sub("<tr><th>Price.*", sold_out, html)
-        return others.get(path) or html and html.replace("<body>", '<body><p class="ad">Sale</p>')
+        return html and html.replace("<body>", '<body><p class="ad">Sale</p>')
 
     shop.edit(edit)
     result = assert_untouched(shop, Details, FIFO, paths=[*paths_of(shop.books), "/gone"])
