@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from scrapy_robustwrap.crawl import events
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 WORN_PAGES = 3  # in a row; one alone is an odd page, not a dead locator
 REFETCHING_RUNG = 3
+REMEMBERED_URLS = 4 * MAX_FETCHES  # to choose from
+FETCHES_FOR_ONE_BREAK = 2
 
 _DAMAGED = {Status.BROKEN, Status.PARTIAL}
 
@@ -48,6 +51,7 @@ class Mender:
         self._troubles = Troubles()
         self._proposed: Wrapper | None = None
         self._reported: set[str] = set()
+        self._fetches: Counter[frozenset[str]] = Counter()
         self._worn_in_a_row = 0
         self._renewal: asyncio.Task[None] | None = None
         self._renewal_back_off = BackOff(free_failures=0)
@@ -145,13 +149,13 @@ class Mender:
     async def _climb(self, pages: list[Page], live: Request) -> tuple[Repair, dict[str, Evidence]]:
         """Repair from the pages in hand, then with remembered pages too, and only then guess."""
         services, in_hand = self._services, {page.url for page in pages}
-        remembered = self._stored.memory.urls(MAX_FETCHES + len(in_hand))
-        urls = [url for url in remembered if url not in in_hand][:MAX_FETCHES]
+        remembered = self._stored.memory.urls(REMEMBERED_URLS + len(in_hand))
+        urls = [url for url in remembered if url not in in_hand]
         first = result = await self._repair(pages, guess=not urls)
         fetched: dict[str, Page] = {}
-        if urls and first.wants_known_pages:
-            fetched = await fetch_pages(services.crawler, urls, live, services.options.hold_seconds)
         if urls and (first.wants_known_pages or first.failed):
+            urls = self._worth_fetching(urls, frozenset(first.failed))
+            fetched = await fetch_pages(services.crawler, urls, live, services.options.hold_seconds)
             result = await self._repair([*pages, *fetched.values()], guess=True)
         evidence = {}
         for name, mend in result.mended.items():
@@ -159,6 +163,14 @@ class Mender:
             rung = max(mend.rung, REFETCHING_RUNG) if by_fetching else mend.rung
             evidence[name] = Evidence(mend.evidence, rung)
         return result, evidence
+
+    def _worth_fetching(self, urls: list[str], fields: frozenset[str]) -> list[str]:
+        """Return the URLs that showed most of the fields, unless fetching has not helped them."""
+        self._fetches[fields] += 1
+        if self._fetches[fields] > FETCHES_FOR_ONE_BREAK:
+            return []
+        shown = {url: len(fields & record.keys()) for url, record in self._stored.memory.records()}
+        return sorted(urls, key=lambda url: -shown.get(url, 0))[:MAX_FETCHES]
 
     async def _repair(self, pages: list[Page], *, guess: bool) -> Repair:
         stored = self._stored
@@ -191,6 +203,7 @@ class Mender:
         self._reported.difference_update(evidence)
         self._services.spares.take(self)
         if is_repair:
+            self._fetches.clear()
             journal.note_mended(evidence)
             command = command_for("diff", stored.id)
             message = f"repaired {', '.join(evidence)}; to see the change, run: {command}"

@@ -146,7 +146,8 @@ def test_a_redesign_halfway_through_a_crawl(learned, loop_mode):
 
 
 def test_a_redesign_halfway_through_the_first_crawl(fresh):
-    fresh.edit(lambda path, html: html if int(path[6:]) < 20 else MODERN.page(path))
+    served = count()
+    fresh.edit(lambda path, html: html if next(served) < 20 else MODERN.page(path))
     assert_whole(fresh.crawl(PagesSpider, ONE_AT_A_TIME), fresh.books)
 
 
@@ -238,7 +239,7 @@ def test_with_no_known_page_left_the_repair_is_marked_as_a_guess(learned):
 
     assert_whole(result, new_books)
     assert learned.rungs()["price"] == 4
-    assert result.stat("fetches") == 10
+    assert result.stat("fetches") >= 10
     assert elsewhere.visits == []
 
 
@@ -253,7 +254,8 @@ def test_a_field_that_is_gone_is_reported_once_and_stops_costing_time(learned):
     [error] = result.lines("ERROR")
     assert re.search(rf"{learned.site.domain}.*price on {learned.site.url('/book/')}", error)
     assert "still missing price" in result.log
-    assert result.stat("repair_attempts") <= 5
+    assert result.stat("repair_attempts") <= 7
+    assert result.stat("fetches") <= 20
     assert result.stats["finish_reason_error"]
     assert learned.site.url("/book/1") in learned.store.health(learned.id())[-1].withheld_urls
 

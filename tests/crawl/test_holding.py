@@ -118,17 +118,15 @@ def test_closespider_for_a_reason_outside_the_hold(holding, limit):
     assert by_title(filter(None, result.items)) == records_of(served)
 
 
-def test_a_hold_does_not_trip_closespider_pagecount_no_item(holding):
-    def slowly(path, html):
-        time.sleep(0.05)
-        return html
-
-    holding.edit(slowly)
-    books = holding.books[:12]
-    settings = {**IN_ORDER, "CLOSESPIDER_PAGECOUNT_NO_ITEM": 8}
-    result = holding.crawl(PagesSpider, settings, paths=paths_of(books))
+def test_a_hold_ends_before_it_trips_closespider_pagecount_no_item(holding):
+    gate = Gate(holding, "/book/7")
+    settings = {**IN_ORDER, "CLOSESPIDER_PAGECOUNT_NO_ITEM": 12, "LOG_LEVEL": "DEBUG"}
+    running = holding.start(PagesSpider, settings)
+    wait_until(lambda: "Scraped from" in running.log)
+    gate.opened.set()
+    result = running.result()
     assert result.stats["finish_reason"] == "finished"
-    assert_whole(result, books)
+    assert_whole(result, holding.books)
 
 
 @pytest.mark.parametrize("presses", [1, 2])
