@@ -16,6 +16,7 @@ from scrapy_robustwrap.alignment.routes import (
     spine,
 )
 from scrapy_robustwrap.page import Index, resemblance
+from scrapy_robustwrap.page.index import TEXT
 from scrapy_robustwrap.page.names import classes_of
 
 ITEM_TAGS = frozenset({"li", "tr", "article", "dt", "section", "table", "dl", "option"})
@@ -53,6 +54,8 @@ def record_of(index: Index, known: Known, keys: Sequence[int]) -> int:
             break
         levels += [node] * index.is_element(node)
     fields = [nodes for nodes in known.fields if nodes]
+    if not fields and levels and _are_alone_alike(index, levels[-1], keys):
+        return levels[-1]
     is_spread = any(known.key not in nodes for nodes in fields)
     repeating, whole = [], None
     for node in levels:
@@ -74,6 +77,13 @@ def record_of(index: Index, known: Known, keys: Sequence[int]) -> int:
     return repeating[0] if repeating else whole or (levels or [index.parent[known.key]])[0]
 
 
+def _are_alone_alike(index: Index, node: int, keys: Sequence[int]) -> bool:
+    """Whether several siblings hold one known key each: then nothing within them repeats."""
+    parent = index.parent[node]
+    holders = [index.child_towards(parent, key) for key in keys if parent < key < index.end[parent]]
+    return len(set(holders)) == len(holders) > 3
+
+
 def _is_item(index: Index, node: int) -> bool:
     tag = index.tags[node]
     is_named = bool(classes_of(index, node)) and tag not in CELLS
@@ -90,10 +100,17 @@ def _holds_its_like(index: Index, node: int, key: int, inner_key: int) -> bool:
     return looks[: len(ours)] == looks[len(ours) :] and len(between) <= 2 and _is_item(index, node)
 
 
+def _label(index: Index, node: int, key: int) -> str:
+    """The label that is all an element shows before the key. Rows with other labels are facts."""
+    before = " ".join(index.text(n) for n in range(node, key) if index.tags[n] == TEXT).strip()
+    return before if before.endswith(":") and len(before) < 30 else ""
+
+
 def _next_alike(index: Index, node: int, key: int, is_likely: bool) -> int | None:
     """Where the record ends, if there are more like it beside it, within it or in other lists."""
     tag, classes, parent = index.tags[node], classes_of(index, node), index.parent[node]
     route, markup = spine(index, node, key)[1:], markup_of(index, node)
+    label = _label(index, node, key)
     others = [n for n in index.children(parent) if index.tags[n] == tag and n != node]
     others = sorted(others, key=lambda n: (n < node, abs(n - node)))[:8]
     if classes:
@@ -101,6 +118,7 @@ def _next_alike(index: Index, node: int, key: int, is_likely: bool) -> int | Non
         others += islice((n for n in nested if n != node and classes_of(index, n) == classes), 2)
     for other in others:
         alike = resemblance(markup, markup_of(index, other)) >= (0.4 if is_likely else 0.7)
-        if alike and counterpart(index, other, route) is not None:
+        theirs = counterpart(index, other, route) if alike else None
+        if theirs is not None and (not label or _label(index, other, theirs) == label):
             return other if node < other < index.end[parent] else index.end[parent]
     return None

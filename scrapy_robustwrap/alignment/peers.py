@@ -7,7 +7,6 @@ the rest of the path and resembles the known records.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -15,6 +14,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from scrapy_robustwrap.alignment.asides import SET_APART, is_teaser, says_advertisement
 from scrapy_robustwrap.alignment.clusters import position_of
 from scrapy_robustwrap.alignment.levels import ITEM_TAGS, Known, levelled, record_of
 from scrapy_robustwrap.alignment.routes import (
@@ -29,9 +29,6 @@ from scrapy_robustwrap.page.names import classes_of, is_stable_name
 
 _NEVER = 9.0
 _MOST_WRAPPERS = 3
-SET_APART = re.compile(
-    r"(?:^|[-_ ])(?:ads?|advert\w*|sponsor\w*|promoted|hide|hidden)(?:$|[-_ ])", re.IGNORECASE
-).search
 
 
 class Peers(NamedTuple):
@@ -49,6 +46,9 @@ def find_peers(index: Index, known: Sequence[Known], fit: Callable[[int], float]
     routes = {_route(index, start, key): (start, key) for start, key in found.items()}
     for start, key in routes.values():
         found = search.like(start, key) | found
+    # A wrapper that looks like its record has the same key; the one most like a known start wins.
+    by_likeness = sorted(found, key=lambda start: (start in starts, search.likeness(start)))
+    found = {start: key for key, start in {found[one]: one for one in by_likeness}.items()}
     for _ in range(_MOST_WRAPPERS if len(found) > 3 else 0):
         # A wrapper around each record often says what kind of record it is.
         lifted = {index.parent[start]: key for start, key in found.items()}
@@ -70,12 +70,22 @@ class _Search:
         self.index, self.fit = index, fit
         starts = list(known)
         self.classes = frozenset().union(*(classes_of(index, start) for start in starts))
+        self.has_advertisements = any(says_advertisement(index, start) for start in starts)
         leads = {self._first_cell(start, key) for start, key in known.items()}
         self.label = leads.pop() if len(leads) == 1 < len(starts) else ""
         self.starts = starts
+        self._markups: dict[int, frozenset[str]] = {}
         self.markups = list({markup_of(index, start) for start in starts[:12]})
         self.container = index.common_ancestor(index.parent[start] for start in starts)
         self.parents = list(dict.fromkeys(index.parent[start] for start in starts))
+
+    def markup(self, node: int) -> frozenset[str]:
+        if node not in self._markups:
+            self._markups[node] = markup_of(self.index, node)
+        return self._markups[node]
+
+    def likeness(self, node: int) -> float:
+        return max(resemblance(self.markup(node), one) for one in self.markups)
 
     def like(self, start: int, key: int) -> dict[int, int]:
         """The records like one known record, with their keys."""
@@ -92,11 +102,11 @@ class _Search:
                 continue
             theirs = classes_of(index, node)
             is_other_row = self.label and self._first_cell(node, found) != self.label
-            if is_other_row or SET_APART(" ".join(theirs - self.classes)):
+            is_advertisement = says_advertisement(index, node) and not self.has_advertisements
+            if is_other_row or is_advertisement or SET_APART(" ".join(theirs - self.classes)):
                 continue
             strain += bool(classes) and classes.isdisjoint(theirs)
-            markup = markup_of(index, node)
-            alike = max(resemblance(markup, one) for one in self.markups)
+            alike = self.likeness(node)
             if (fit := self.fit(found)) and alike + 0.3 * fit >= 0.5 + 0.24 * strain:
                 groups.setdefault(parent, {})[node] = found
         peers: dict[int, int] = {}
@@ -128,6 +138,8 @@ class _Search:
         names = [frozenset().union(*(look[1] for look in looks)) for looks in (ours, theirs)]
         if SET_APART(" ".join(names[1] - names[0])):
             return _NEVER
+        if outside and is_teaser(index, parent) and not is_teaser(index, model):
+            return _NEVER
         if outside and (header := header_of(index, model)) and (other := header_of(index, parent)):
             return 0.5 if header == other else _NEVER
         if len(ours) != len(theirs) or any(a[0] != b[0] for a, b in zip(ours, theirs, strict=True)):
@@ -151,8 +163,8 @@ class _Search:
 
     def _without_inner_rows(self, peers: dict[int, int]) -> dict[int, int]:
         """Drop the further rows of records that take several, when they pass for a first row."""
-        index, order = self.index, sorted(peers)
-        looks = {node: markup_of(index, node) for node in order}
+        order = sorted(peers)
+        looks = {node: self.markup(node) for node in order}
         unlike = [node for node in order if looks[node] not in self.markups]
         if len(unlike) < 2:
             return peers

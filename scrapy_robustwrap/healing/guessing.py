@@ -91,6 +91,8 @@ class Guesser:
                 total = (
                     sum(guess.score for guess in found.values()) * len(scopes) / (len(scopes) + 2)
                 )
+                # Seen from another field, a record of several rows may get the next one's key.
+                total *= 1 if name == self.wrapper.key else 0.85
                 if total > best[0] and self.wrapper.key in found:
                     best = total, scopes, found
         return best[1:]
@@ -128,7 +130,7 @@ class Guesser:
         values: dict[Scope, Any] = {}
         for scope, texts in column.cells.items():
             found = [value for text in texts if (value := _value(text, field, column)) is not None]
-            if found and (field.multiple or len(set(found)) == 1 or scope.node):
+            if found and (field.multiple or len(set(found)) == 1):
                 values[scope] = found if field.multiple else found[0]
         if not values or (fit := profile.mean_fit(list(values.values()))) < 0.3:
             return None
@@ -168,8 +170,9 @@ class Guesser:
         key = self.wrapper.key
         olds = {scope: self.memory.with_key((scope.seed or {}).get(key)) or {} for scope in values}
         pairs = [(values[scope], old[name]) for scope, old in olds.items() if name in old]
-        if len(pairs) < 3:
-            return 0
+        if len(pairs) < 3:  # too few to compare; but a long text does not change altogether
+            long = [(new, old) for new, old in pairs if len(str(old)) > 100]
+            return -1.0 * any(not _shares_words(new, old) for new, old in long)
         own = sum(closeness(new, old) for new, old in pairs)
         others = sum(closeness(new, pairs[n - 1][1]) for n, (new, _) in enumerate(pairs))
         return min(4 * max(own - others, 0) / len(pairs), 0.9)
@@ -194,7 +197,7 @@ class Guesser:
         if isinstance(shown[0], list):
             length = len(items) / len(shown)
             ratio = min(length, profile.length) / max(length, profile.length)
-            signs["the number of its values"] = 0.6 * ratio**0.5 - 0.45
+            signs["the number of its values"] = 0.6 * ratio**0.5 - 0.45 - 0.5 * (3 * length <= profile.length and length < 1.5)
             if profile.length >= 3 and sum(map(len, map(str, profile.examples))) > 80 * len(
                 profile.examples
             ):
@@ -220,6 +223,11 @@ def _favour_the_only_link(guesses: list[Guess]) -> list[Guess]:
     return [
         Guess(one.score + 0.5, one.values, evidence) if one in usual else one for one in guesses
     ]
+
+
+def _shares_words(one: Any, other: Any) -> bool:
+    words, other_words = (set(str(value).lower().split()) for value in (one, other))
+    return len(words & other_words) > 0.3 * max(len(words), len(other_words))
 
 
 def _clues(wrapper: Wrapper, name: str) -> tuple[set[frozenset[str]], frozenset[str]]:

@@ -53,6 +53,9 @@ class Ladder:
         scopes = self._with_survivors(scopes, mends)
         if guess:
             scopes = self._with_guesses(scopes, mends)
+        for name in self.mends.keys() & self._far_fetched & mends.keys():
+            if any(_wraps(scope, old, name) for scope, old in zip(scopes, known, strict=False)):
+                del mends[name]
         if any(mend.rung != REMEMBERED for mend in mends.values()):
             unsurpassed = {name: mend for name, mend in self.mends.items() if name not in mends}
             for scope, old in zip(scopes, known, strict=False):
@@ -124,6 +127,12 @@ class Ladder:
         has_hunches = sum(name in exam.hunches for exam in exams) > 1
         return self.batch.is_restyled or is_doubted or has_hunches
 
+    def _is_due(self, name: str) -> bool:
+        """Whether a field is in such trouble that a far-fetched repair is better than none."""
+        counts, exams = self.batch.memory.counts.get(name), self.batch.exams.values()
+        is_missed = any(name in exam.missing for exam in exams) and not (counts and counts.gaps)
+        return self.batch.is_restyled or name in self.batch.doubted or is_missed
+
     def _learn(self, scopes: list[Scope], mends: dict[str, Mend]) -> None:
         """Learn from the scopes' seeds, and keep the fields that pass verification."""
         wrapper = self.wrapper
@@ -142,11 +151,18 @@ class Ladder:
         passed = {name: mend for name in fields if (mend := verification.check(name, mends[name]))}
         if len(self.batch.known) < 3 and not wrapper.many:  # one value may be anywhere by chance
             self._far_fetched = {name for name, one in result.fields.items() if one.is_far_fetched}
+            passed = {n: passed[n] for n in passed if n not in self._far_fetched or self._is_due(n)}
         has_key = wrapper.key in passed or not wrapper.many
         if passed and has_key and passed.keys() >= self.mends.keys():
             shapes = (replace(s, fields=_only(s.fields, passed)) for s in result.layout.shapes)
             self.layout, self.mends = replace(result.layout, shapes=tuple(shapes)), passed
             self.sound = set(filter(verification.is_no_better, passed))
+
+
+def _wraps(new: Scope, old: Scope, name: str) -> bool:
+    """Whether a value is the known one with a label or other words around it."""
+    pairs = zip(new.value(name), old.value(name), strict=False)
+    return any(str(known) in str(value) and known != value for value, known in pairs)
 
 
 def _only(values: dict[str, Any], names: dict[str, Mend]) -> dict[str, Any]:

@@ -112,7 +112,7 @@ class Memory:
             return
         self.key = verdict.key or self.key
         records = verdict.records
-        self._count(records, verdict.doubts)
+        self._count(records, verdict.doubts, verdict.was_held)
         self._pages += 1
         self.latest = [*self.latest[-3:], dict(records[-1])]
         is_early = len(self._early) < MOST_RECORDS // 2 and self._early_size < MOST_CHARACTERS // 2
@@ -130,7 +130,7 @@ class Memory:
         if earlier[1] != str(record.get(self.key, "")) and earlier in self._entries:
             self._drop(earlier)
 
-    def _count(self, records: list[Record], withheld: dict[str, str]) -> None:
+    def _count(self, records: list[Record], withheld: dict[str, str], was_held: bool) -> None:
         for name in set(withheld).union(*records) - self.counts.keys():
             seen = max((counts.seen for counts in self.counts.values()), default=0)
             self.counts[name] = Counts(seen=min(seen, 20))
@@ -139,6 +139,8 @@ class Memory:
             if name in withheld and not present:
                 counts.withheld_run += 1
                 continue
+            if was_held and counts.absent_run and not present:
+                continue  # pages held for lacking it come back together, but did not arrive so
             counts.seen += len(records)
             counts.present += present
             counts.absent_run = 0 if present else min(counts.absent_run + len(records), counts.seen)

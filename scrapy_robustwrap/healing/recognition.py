@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from functools import cached_property
 
+from scrapy_robustwrap.alignment.asides import is_teaser
 from scrapy_robustwrap.healing.memory import Memory
 from scrapy_robustwrap.healing.verdict import Examination
 from scrapy_robustwrap.learning.listings import find_listing
@@ -82,7 +83,9 @@ class Batch:
         first, exam = scopes[0], self.exams[scopes[0].page]
         usual = max(Counter(url for url, _ in self.memory.records()).values(), default=1)
         if first.node and exam.is_hollow and exam.is_familiar and not _is_new(exam, first):
-            return not is_aside(first.page.index, first.node) and 2 * len(scopes) > min(usual, 24)
+            index = first.page.index
+            is_beside = is_aside(index, first.node) or is_teaser(index, index.parent[first.node])
+            return not is_beside and 2 * len(scopes) > min(usual, 24)
         return len(scopes) >= min(3, usual)
 
     def _known_pages(self, records: list[Record]) -> list[Scope]:
@@ -91,8 +94,7 @@ class Batch:
         scopes = [
             Scope(page, at[page.url])
             for page in self.pages
-            if page.url in at
-            and presence(page, at[page.url], fields, "")[0] > (0.9 if page in self.junk else 0.3)
+            if page.url in at and self._still_shows(page, at[page.url])
         ]
         if len(scopes) >= _ENOUGH_KNOWN:
             return scopes
@@ -100,6 +102,13 @@ class Batch:
         rest = [page for page in self.pages if page not in taken]
         moved = [(unpinned(record), rest) for record in records if len(record) > 2]
         return scopes + [one for one in seeded_pages(moved, fields, key) if self._is_about(one)]
+
+    def _still_shows(self, page: Page, record: Record) -> bool:
+        """What is left of a gutted page may mention the record, but not under its title."""
+        share, prominence = presence(page, record, self.wrapper.fields, "")
+        if page not in self.junk:
+            return share > 0.3
+        return share > 0.9 or (share > 0.7 and prominence >= 1.5)
 
     def _is_about(self, scope: Scope) -> bool:
         """Whether a page is the record's own, rather than one that mentions it."""

@@ -15,8 +15,8 @@ from scrapy_robustwrap.healing.ladder import Ladder
 from scrapy_robustwrap.healing.memory import Memory
 from scrapy_robustwrap.healing.recognition import Batch
 from scrapy_robustwrap.healing.status import Status, Verdict
-from scrapy_robustwrap.healing.verdict import Examination, judge
-from scrapy_robustwrap.healing.verification import SURVIVOR, Mend
+from scrapy_robustwrap.healing.verdict import GONE, UNLIKELY, Examination, judge
+from scrapy_robustwrap.healing.verification import GUESSED, SURVIVOR, Mend
 from scrapy_robustwrap.learning.placing import SAME_TEMPLATE, by_template
 from scrapy_robustwrap.learning.seeding import cleaned
 from scrapy_robustwrap.page import Page, resemblance
@@ -55,7 +55,8 @@ def repair(
     troubled = [page for page, verdict in provisional.items() if verdict.suspect or verdict.worn]
     # While the site still serves the old template, pages unlike it may be of another kind.
     least_share = 0.5 if len(troubled) == len(before) else 0.75
-    repaired, lacks_known = wrapper, False
+    repaired = wrapper
+    unknown: set[str] = set()  # the pages show too few of their known values
     mended: dict[str, Mend] = {}
     junk: set[Page] = set()
     for group in by_template(troubled, troubled)[:_MOST_TEMPLATES]:
@@ -68,7 +69,8 @@ def repair(
             ladder = Ladder(Batch(wrapper, memory, exams, known))
             ladder.climb(guess, least_share)
             layout, mends = _combined(ladder), ladder.mends
-            lacks_known |= len(ladder.batch.known) < 2
+            shown = Counter(name for scope in ladder.batch.known for name in scope.seed or ())
+            unknown |= {name for name in wrapper.fields if shown[name] < 2}
             junk |= ladder.batch.junk
         if layout:
             trial = _with_layout(repaired, layout, frozen, wrapper)
@@ -92,15 +94,15 @@ def repair(
         for page, verdict in zip(pages, verdicts, strict=True)
         if page in provisional and repaired is not wrapper
     )
-    is_guessed = any(mend.rung == 4 for mend in mended.values())
+    unproven = {name for name, mend in mended.items() if mend.rung == GUESSED}.union(failed)
+    unproven |= {wrapper.key} if _are_unread(before, verdicts) else set()
     return Repair(
         None if repaired is wrapper else repaired,
         broken=changed or bool(failed),
         mended={name: mend for name, mend in mended.items() if name not in frozen},
         failed=failed,
         verdicts=verdicts,
-        wants_known_pages=lacks_known
-        and (bool(failed) or is_guessed or _are_unread(before, verdicts)),
+        wants_known_pages=not unknown.isdisjoint(unproven),
     )
 
 
@@ -118,17 +120,26 @@ def _examine(wrapper: Wrapper, memory: Memory, pages: Sequence[Page]) -> dict[Pa
             if exam.verdict().suspect or not exam.reading.is_clean:
                 _ = page.index  # its limits apply before any repair starts
             exams[page] = exam
-    if lost := _lost_fields(list(exams.values())):
-        return {page: Examination(wrapper, memory, page, lost) for page in exams}
+    if gone := _settled_absences([exam for exam in exams.values() if not exam.is_hollow], memory):
+        return {page: Examination(wrapper, memory, page, gone) for page in exams}
     return exams
 
 
-def _lost_fields(exams: list[Examination]) -> set[str]:
-    """The fields that several known records had, and that none of them has any more."""
-    pairs = [pair for exam in exams if not exam.is_hollow for pair in exam.recalled]
-    had = Counter(name for _, old in pairs for name in old)
-    kept = {name for new, _ in pairs for name in new}
-    return {name for name, count in had.items() if count >= _FEWEST_LOSSES and name not in kept}
+def _settled_absences(exams: list[Examination], memory: Memory) -> dict[str, bool]:
+    """Whether each field that some page lacks is gone, where the pages together tell."""
+    rows = [record for exam in exams for record in exam.records]
+    had = Counter(name for exam in exams for _, old in exam.recalled for name in old)
+    gone = {}
+    for name, counts in memory.counts.items():
+        if not any(name in row for row in rows):
+            # If the pages were held for lacking it, their number says nothing.
+            is_fair = all(exam.doubts.keys() - {name} for exam in exams) and len(rows) > 2
+            is_unlikely = is_fair and counts.chance_of_absence(len(rows)) < UNLIKELY
+            if is_unlikely or (had[name] >= _FEWEST_LOSSES and not counts.gaps):
+                gone[name] = True
+        elif counts.gaps and any(exam.doubts.get(name) == GONE for exam in exams):
+            gone[name] = False
+    return gone
 
 
 def _earlier_layout(

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from functools import cached_property
 
+from scrapy_robustwrap.dsxpath.parsing import parse
 from scrapy_robustwrap.errors import LimitError
 from scrapy_robustwrap.healing.memory import Counts, Memory
 from scrapy_robustwrap.healing.status import Status, Verdict
 from scrapy_robustwrap.learning.placing import SAME_TEMPLATE
 from scrapy_robustwrap.matching import fold
+from scrapy_robustwrap.matching.likeness import closeness
 from scrapy_robustwrap.page import Page, resemblance
 from scrapy_robustwrap.page.obstacles import obstacle
 from scrapy_robustwrap.page.source import text_of
 from scrapy_robustwrap.wrapper import Reading, Record, Wrapper, read_page
+from scrapy_robustwrap.wrapper.locating import compiled
 
 GONE = "it is missing where it used to be"
 UNREAD = "this layout has no locator for it"
@@ -30,6 +33,8 @@ _FEW_NEW_NAMES = 3
 _DRIFT = 0.12  # the share of its names by which a page may differ from its template
 _LITTLE_TEXT = 80
 _RECORDS_RECALLED = 8
+_FAR = 0.4
+_LINKS = compiled("//@href")
 
 
 def judge(wrapper: Wrapper, memory: Memory, page: Page) -> Verdict:
@@ -42,14 +47,14 @@ def judge(wrapper: Wrapper, memory: Memory, page: Page) -> Verdict:
 class Examination:
     """The evidence on one page.
 
-    A *doubt* withholds a field. A *hunch* only asks for a repair to have a look. ``lost`` are
-    the fields that other pages in hand show to be gone.
+    A *doubt* withholds a field. A *hunch* only asks for a repair to have a look. ``gone`` says
+    whether a field is gone, where the other pages in hand settle that.
     """
 
     def __init__(
-        self, wrapper: Wrapper, memory: Memory, page: Page, lost: Collection[str] = ()
+        self, wrapper: Wrapper, memory: Memory, page: Page, gone: Mapping[str, bool] | None = None
     ) -> None:
-        self.wrapper, self.memory, self.page, self.lost = wrapper, memory, page, lost
+        self.wrapper, self.memory, self.page, self.gone = wrapper, memory, page, gone or {}
         self.reading: Reading = read_page(wrapper, page)
         self.records = self.reading.records
         self.doubts: dict[str, str] = {}
@@ -111,11 +116,16 @@ class Examination:
                 self._examine_repeats(name, values, profile.repeat_chance)
 
     def _examine_absence(self, name: str, counts: Counts) -> None:
+        if len(self.recalled) == len(self.records) and all(name not in o for _, o in self.recalled):
+            return
         # Sites sort their records, so absences come in longer runs than chance would give.
-        has_moved = self.is_restyled if counts.gaps else self.is_altered
-        least = UNLIKELY if has_moved else 0 if counts.gaps else UNLIKELY**1.6
+        if counts.gaps:
+            least = UNLIKELY if self.is_restyled else UNLIKELY**3
+        else:
+            least = UNLIKELY if self.is_altered else UNLIKELY**1.6
         run = counts.absent_run + len(self.records)
-        if name in self.lost or (run > 2 and counts.chance_of_absence(len(self.records)) < least):
+        is_gone = run > 2 and counts.chance_of_absence(len(self.records)) < least
+        if self.gone.get(name, is_gone):
             self.doubts[name] = GONE
         elif counts.present == counts.seen:
             self.hunches[name] = GONE
@@ -159,8 +169,13 @@ class Examination:
                 continue
             if 2 * sum(_is_swapped(name, new, old) for new, old in pairs) > len(pairs):
                 self.hunches[name] = SWAPPED
-            elif name not in self.reading.confirmed or not self.is_familiar:
+            elif name not in pairs[0][0] and self._is_optional(name) and not self.is_renewed:
+                continue
+            elif name not in self.reading.confirmed or not self.is_familiar or _is_far(name, pairs):
                 self.hunches.setdefault(name, CHANGED if name in pairs[0][0] else GONE)
+
+    def _is_optional(self, name: str) -> bool:
+        return name in self.memory.counts and self.memory.counts[name].gaps > 0
 
     @cached_property
     def is_hollow(self) -> bool:
@@ -168,7 +183,7 @@ class Examination:
         if not self.records:
             return True
         if self.wrapper.many:
-            is_thin = self.missing or not self.reading.confirmed
+            is_thin = self.missing or not (self.reading.confirmed or len(self.records) > 2)
             return bool(is_thin) and not self.is_familiar
         key, lacking = self.wrapper.key, len(self.missing)
         if not lacking and key in self.reading.confirmed and key not in self.reading.silent:
@@ -218,6 +233,7 @@ class Examination:
             withheld,
             suspect=not settled and bool(worth_trying or self.hunches or is_foreign or is_restyled),
             worn=not settled and bool(reading.silent or reading.outvoted) and self.is_altered,
+            was_held=settled,
             key=self.wrapper.key,
         )
 
@@ -233,7 +249,8 @@ class Examination:
         is_empty = self.is_familiar and (wrapper.many or len(wrapper.fields) == 1)
         is_empty &= not (self.records or self.reading.strays or self.doubts or shows_known)
         if is_empty and not (cause and "found" not in cause):
-            return Verdict(Status.EMPTY, page.url, suspect=self.is_altered and not settled)
+            is_odd = self.is_altered or self._has_record_markup()
+            return Verdict(Status.EMPTY, page.url, suspect=is_odd and not settled)
         if not cause and (len(text) < _LITTLE_TEXT or self.is_gutted):
             cause = "a half-rendered page"
         if cause and not shows_known:
@@ -247,12 +264,27 @@ class Examination:
         """The usual frame, with parts gone and next to nothing in their place."""
         return self.is_familiar and not self.is_renewed
 
+    def _has_record_markup(self) -> bool:
+        """Whether elements like the records are there, though not where the query looks."""
+        queries = [one.query for one in self.reading.layout.shapes[0].records[:1] if one.query]
+        steps = [parse(query).steps[-1]._replace(axis="descendant") for query in queries]
+        return any(len(compiled(f"/{step}")(self.page.root)) > 2 for step in steps)
+
     def _shows_known(self, text: str) -> bool:
         """Whether the page still shows what is remembered of it."""
         here = [record for url, record in self.memory.records() if url == self.page.url]
         values = [one[0] if isinstance(one, list) else one for r in here[:20] for one in r.values()]
-        texts = [fold(one) for one in values if isinstance(one, str) and "://" not in one]
-        return bool(texts) and sum(one in text for one in texts) > 0.6 * len(texts)
+        texts = [one for one in values if isinstance(one, str)]
+        if words := [fold(one) for one in texts if "://" not in one]:
+            return sum(one in text for one in words) > 0.6 * len(words)
+        links = set(map(self.page.absolute, _LINKS(self.page.root))) if texts else set()
+        return sum(one in links for one in texts) > 0.6 * len(texts)
+
+
+def _is_far(name: str, pairs: list[tuple[Record, Record]]) -> bool:
+    """Whether the values have jumped, as opposed to moved."""
+    far = sum(name in new and closeness(new[name], old[name]) < _FAR for new, old in pairs)
+    return 2 * far > len(pairs)
 
 
 def _is_swapped(name: str, new: Record, old: Record) -> bool:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
 
 from scrapy_robustwrap.dsxpath import Compare, Has, Predicate, is_printable
 from scrapy_robustwrap.induction.evaluator import Evaluator, normalize_space
-from scrapy_robustwrap.page import Index
-from scrapy_robustwrap.page.index import TEXT
+from scrapy_robustwrap.page import Index, texts_in
 from scrapy_robustwrap.page.names import is_stable_name, is_styling, stable_classes, stem_of
 
 LONGEST_LABEL = 48
@@ -25,6 +24,7 @@ _LABEL_TAGS = frozenset({"th", "dt", "label", "legend", "caption"})
 _HEADING_TAGS = frozenset({"h2", "h3", "h4", "h5", "h6", "b", "strong"})
 _LETTER = re.compile(r"[^\W\d_]").search
 _WORD = re.compile(r"\w").search
+_BEFORE_NUMBER = re.compile(r"(\D{3,}?)[ (]*\d").match
 _DIGITS = re.compile(r"\d")
 
 
@@ -93,47 +93,62 @@ class Anchors:
         if (index, node) not in self._named:
             attributes = index.nodes[node].items() if index.is_element(node) else ()
             found = [p for name, value in attributes for p in _attribute_predicates(name, value)]
-            found = [p for p in found if not (isinstance(p, Compare) and self._is_data(p.text))]
+            found = [p for p in found if not self._is_value(p)]
             self._named[index, node] = sorted(found, key=lambda p: isinstance(p, Has))[:6]
         return self._named[index, node]
 
-    def is_label(self, index: Index, text_node: int) -> bool:
+    def _is_value(self, predicate: Predicate) -> bool:
+        """An id may spell a record's value. A class that does, such as ``next``, names its kind."""
+        if not isinstance(predicate, Compare) or predicate.attribute in ("class", "rel"):
+            return False
+        return self._is_data(predicate.text)
+
+    def is_label(self, index: Index, text_node: int, is_own: bool = False) -> bool:
+        """``is_own``: it is a target's own text, which the other targets will bear out or not."""
         text = index.text(text_node)
         if len(text) > LONGEST_LABEL or not _LETTER(text) or not is_printable(text):
             return False
-        if self._is_data(text) or len(_DIGITS.findall(text)) > 2:
+        digits, is_marked = len(_DIGITS.findall(text)), looks_like_label(index, text_node)
+        if self._is_data(text) or digits > 2 * is_marked:
             return False
-        if looks_like_label(index, text_node) and not _DIGITS.search(text):
-            # In a list, the first of two cells may as well be a field.
-            is_cell = (
-                self._in_list
-                and text[-1] != ":"
-                and "td" in (index.tags[n] for n in islice(index.ancestors(text_node), 2))
-            )
-            if not is_cell:
-                return True
-        elif self._in_list and text[-1] != ":" and index.tags[index.parent[text_node]] == "td":
-            return False  # a column that happens not to vary
-        recurs = self._recurs(index, text)
-        if recurs is None and looks_like_label(index, text_node):
+        # In a list, a cell or term is as likely to be a field, even one that happens not to vary.
+        holders = {index.tags[node] for node in islice(index.ancestors(text_node), 2)}
+        if self._in_list and not text.endswith(":") and not holders.isdisjoint(("td", "dt")):
+            return is_marked and (is_own or bool(self._recurs(index, text)))
+        if is_marked and not digits:
             return True
+        recurs = self._recurs(index, text)
         if recurs is None:
-            return index.tags[index.parent[text_node]] in _HEADING_TAGS and text.count(" ") < 3
+            is_heading = index.tags[index.parent[text_node]] in _HEADING_TAGS
+            return is_marked or (is_heading and text.count(" ") < 3 and not self._in_list)
         return recurs
 
     def label(self, index: Index, node: int, before: int, reach: int = 0) -> Predicate | None:
         """A test of the opening label, if at most ``reach`` texts follow it to ``before``."""
         first = next(texts_in(index, node, min(before, index.end[node])), None)
-        if first is None or index.tags[node] in ("html", "body") or not self.is_label(index, first):
+        if first is None or index.tags[node] in ("html", "body"):
+            return None
+        stem = self._numbered_label(index, first)
+        if not (stem or self.is_label(index, first, is_own=before == len(index.tags))):
             return None
         between = texts_in(index, first + 1, before if before < len(index.tags) else 0)
         if any(islice((n for n in between if _WORD(index.nodes[n])), reach, None)):
             return None
+        if stem:
+            return Compare("starts-with", None, stem)
         text = normalize_space(index.nodes[first])
         whole = next(texts_in(index, first + 1, index.end[node]), None) is None
         if whole and Evaluator.of(index).string_value(node) == text:
             return Compare("equals", None, text)
         return Compare("starts-with", None, text) if is_printable(text) else None
+
+    def _numbered_label(self, index: Index, text_node: int) -> str:
+        """The words of a label that goes on with a number, as ``Reviews (12)`` does."""
+        text = normalize_space(index.nodes[text_node])
+        stem = _BEFORE_NUMBER(text) if len(text) < LONGEST_LABEL and not self._in_list else None
+        if not stem or not looks_like_label(index, text_node) or not is_printable(text):
+            return ""
+        return stem[1] if self._recurs(index, stem[1]) and not self._recurs(index, text) else ""
 
     def inline_label(self, index: Index, node: int) -> Predicate | None:
         """A predicate on the label in the node's own text, as in ``Weight: 2 kg``."""
@@ -143,9 +158,3 @@ class Anchors:
         label, colon, _ = normalize_space(index.nodes[first]).partition(":")
         fits = colon and len(label) < LONGEST_LABEL and _LETTER(label) and is_printable(label)
         return Compare("starts-with", None, label + colon) if fits else None
-
-
-def texts_in(index: Index, start: int, end: int) -> Iterator[int]:
-    """The text nodes of a range that are not blank."""
-    tags, nodes = index.tags, index.nodes
-    return (n for n in range(start, end) if tags[n] == TEXT and not nodes[n].isspace())

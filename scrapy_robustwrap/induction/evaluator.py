@@ -14,7 +14,7 @@ from scrapy_robustwrap.page.index import COMMENT, DOCUMENT, TEXT
 
 _SPACES = re.compile(r"[ \t\r\n]+")
 _REVERSE_AXES = ("parent", "ancestor", "preceding-sibling")
-_CACHED_BITS = 1 << 27
+_CACHED_BITS = 1 << 23
 
 
 def normalize_space(text: str) -> str:
@@ -40,7 +40,7 @@ class Evaluator:
         self._masks: dict[str | Predicate, int] = {}
         self._reached: dict[tuple[str, int], int] = {}
         self._selected: dict[tuple[Step, int], int] = {}
-        self._cache_size = _CACHED_BITS // (len(index.tags) + 1000)
+        self._cache_size = max(_CACHED_BITS // (len(index.tags) + 1000), 200)
 
     @staticmethod
     def of(index: Index) -> Evaluator:
@@ -60,7 +60,7 @@ class Evaluator:
                 break
             found = selected.get((step, nodes))
             if found is None:
-                if len(selected) > self._cache_size:
+                if len(selected) + len(self._reached) > self._cache_size:
                     selected.clear()
                     self._reached.clear()
                 found = selected[step, nodes] = self._select(step, nodes)

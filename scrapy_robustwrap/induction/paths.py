@@ -102,7 +102,7 @@ class _Inducer:
         near, far = index.child_towards(top, context), index.child_towards(top, target)
         axis: Axis = "following-sibling" if near < far else "preceding-sibling"
         climbs = [EMPTY] if near == context else self._climb(context, near)
-        sideways = list(self.steps.step_patterns(near, far, axis))
+        sideways = list(self.steps.step_patterns(near, far, axis, target))
         tails = self._down(far, target, _INNER_TABLE)
         found = [up.then(side).then(tail) for up in climbs for side in sideways for tail in tails]
         if top:

@@ -48,7 +48,7 @@ class Path(NamedTuple):
     @property
     def family(self) -> Hashable:
         """Paths of one family break together. Counting from the end is a bet of its own."""
-        last = self.steps[-1].predicates[-1:] if self.steps else ()
+        last = [step.predicates[-1] for step in self.steps if step.predicates]
         return self.anchors, any(isinstance(one, Position) and one.from_end for one in last)
 
     def then(self, tail: Path) -> Path:
@@ -170,7 +170,7 @@ class Steps:
         if step.axis in ("preceding-sibling", "ancestor"):
             earlier, later = later, earlier
         if (
-            earlier < (_FARTHEST_POSITION if step.axis != "descendant" else 4)
+            earlier < (_FARTHEST_POSITION if step.axis != "descendant" else 8)
             or step.axis == "child"
         ):
             yield Step(step.axis, step.test, (*step.predicates, Position(earlier + 1)))

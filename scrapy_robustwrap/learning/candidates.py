@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from scrapy_robustwrap.dsxpath import Compare, Position, Query, anchors
+from scrapy_robustwrap.dsxpath import Compare, Position, Query, Step, anchors, is_printable
 from scrapy_robustwrap.induction import Anchors, Evaluator, Ranked, Sample, induce_queries
 from scrapy_robustwrap.learning.places import Place
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.page import Page, members
-from scrapy_robustwrap.page.names import is_styling
+from scrapy_robustwrap.page.names import classes_of, is_stable_name, is_styling
 from scrapy_robustwrap.wrapper import Field, Locator
 from scrapy_robustwrap.wrapper.locating import data_texts, node_texts
 from scrapy_robustwrap.wrapper.tables import Tables
@@ -33,6 +33,7 @@ class Candidate:
     leans_on: frozenset[Any] = frozenset()
     query: Query | None = None
     is_labelled: bool = False
+    is_last_resort: bool = False
     breadth: int = 0  # levels from its last anchor down to the value
     nodes: list[list[int]] = field(default_factory=list)  # for each scope, as are the next two
     texts: list[list[str]] = field(default_factory=list)
@@ -62,11 +63,13 @@ def candidates_for(
             place.scope.node,
             place.targets,
             place.tolerated | ~_allowed(place.scope, place.side != "outside"),
-            partial=not place.hit.is_whole and not hit.attribute,
+            partial=hit.attribute == "href" or not (place.hit.is_whole or hit.attribute),
             plural=kind.multiple and not (model.separator or model.lines),
         )
         for place in places[:_MOST_SAMPLES]
     ]
+    if model.side == "outside" and _is_in_another_record(model):
+        return list(_by_column(places, samples, base, describe))  # a cell may span the rows
     bounded = model.side in ("before", "after")
     ranked = induce_queries(samples, describe, best)
     if bounded:
@@ -75,7 +78,36 @@ def candidates_for(
     if model.side == "outside":
         whole_page = induce_queries([one._replace(context=0) for one in samples], describe, 3)
         found += [_of_query(one, base, places, kind, 0.5) for one in whole_page]
-    return found + list(_by_column(places, samples, base, describe))
+    found += _by_column(places, samples, base, describe)
+    if all(one.locator.weak for one in found):
+        found += _by_generated_class(places, replace(base, bounded=bounded), kind)
+    return found
+
+
+def _is_in_another_record(place: Place) -> bool:
+    index, record, node = place.scope.page.index, place.scope.node, place.hit.node
+    look = index.tags[record], classes_of(index, record)
+    holders = (n for n in (node, *index.ancestors(node)) if not index.holds(n, record))
+    return any((index.tags[n], classes_of(index, n)) == look for n in holders)
+
+
+def _by_generated_class(places: list[Place], base: Locator, kind: Field) -> Iterator[Candidate]:
+    """The last resort, which dies at the site's next build: it wins only where positions misread."""
+    place = places[0]
+    index, node = place.scope.page.index, place.targets[0]
+    is_sibling = base.bounded and index.parent[node] == index.parent[place.scope.node]
+    if not (is_sibling and place.side == "after") and place.side != "inside":
+        return
+    for name in index.attribute(node, "class").split()[:2]:
+        if node != place.scope.node and is_printable(name) and not is_stable_name(name):
+            test = Compare("has-word", "class", name)
+            step = Step(
+                "following-sibling" if is_sibling else "descendant", index.tags[node], (test,)
+            )
+            ranked = Ranked(Query((step,), absolute=not place.scope.node), 1, 0)
+            found = _of_query(ranked, base, places, kind, -1.3)
+            found.is_last_resort = True
+            yield found
 
 
 def _allowed(scope: Scope, bounded: bool) -> int:

@@ -25,6 +25,8 @@ def _cost(mark: str) -> float:
     bare = mark.strip()
     if any(character.isdigit() for character in bare):
         return 0.8
+    if bare.count(" ") > 1 and not bare.endswith(":"):
+        return 0.5
     if not bare or bare.endswith(":") or bare in "|\xb7\u2022\u2013\u2014\xbb(":
         return 0
     return 0.1 if not any(map(str.isalpha, bare)) else 0.2
@@ -103,5 +105,5 @@ def _typed_cuts(hit: Hit, kind: Kind) -> list[tuple[Cut | None, float]]:
         rest = apply_cut(cut, hit.text)
         if (left := mentions(rest, kind)) and rest[slice(*left[cut.nth])] == hit.shown:
             found.append((cut, 0.0 if any(map(str.isalpha, cut.after + cut.before)) else 0.2))
-    by_place = [(Cut(nth=nth) if nth else None, 0.1), (Cut(nth=nth - len(spans)), 0.15)]
+    by_place = [(Cut(nth=nth), 0.1), (Cut(nth=nth - len(spans)), 0.15)]
     return [*found, *by_place]

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from scrapy_robustwrap.dsxpath import Compare
 from scrapy_robustwrap.induction import Anchors
 from scrapy_robustwrap.learning.candidates import Candidate, candidates_for, look_up
 from scrapy_robustwrap.learning.cuts import cuts_for
 from scrapy_robustwrap.learning.findings import Finding
-from scrapy_robustwrap.learning.judging import LEAST_MATCH, Judge
+from scrapy_robustwrap.learning.judging import LEAST_MATCH, Judge, has_digit
 from scrapy_robustwrap.learning.places import Place, places_of
-from scrapy_robustwrap.learning.priors import is_named_for, prior
+from scrapy_robustwrap.learning.priors import field_stems, is_named_for, prior, stems
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.learning.seating import Seating, spot_of
 from scrapy_robustwrap.wrapper import Cut, Field, Locator
@@ -49,7 +50,7 @@ def learn_fields(
         locators = tuple(locator for _, locator in seated)
         leader = candidates[0]
         least = -1 if is_named_for(leader.places[0], name) else 1 if locators[0].cut else 0
-        far_fetched = leader.prior < least
+        far_fetched = leader.prior < least or len(leader.places[0].hit.shown) < 3
         learned[name] = LearnedField(locators, _finding(candidates, judge), far_fetched, reproduced)
     return learned
 
@@ -57,16 +58,12 @@ def learn_fields(
 def _untangle(ranked: dict[str, list[Candidate]]) -> None:
     """One spot holds one field: the field that is surer of it keeps it."""
     taken: set[Hashable] = set()
-    for name in sorted(ranked, key=lambda name: -ranked[name][0].score):
-        candidates = ranked[name]
-        others = [_spots(found[0]) for other, found in ranked.items() if other != name]
+    for candidates in sorted(ranked.values(), key=lambda found: -found[0].score):
         for one in candidates:
             spots = _spots(one)
             if spots <= taken:  # the examples are equal
                 one.score -= 0.6
-            elif shared := max(
-                (len(spots & theirs) for theirs in others if not spots <= theirs), default=0
-            ):
+            elif shared := len(spots & taken):
                 one.score -= 0.5 + 4 * shared / len(spots)
         candidates.sort(key=lambda one: -one.score)
         taken |= _spots(candidates[0])
@@ -95,8 +92,11 @@ def _ranked(name: str, judge: Judge) -> list[Candidate]:
             continue
         candidates += _scored(places, worth, judge, 8 if rank < 2 else 5)
     _reward_consensus(candidates, judge)
+    _doubt_positions(candidates, judge)
     candidates = [one for one in candidates if max(judge.matches(one)) >= LEAST_MATCH]
-    return sorted(candidates, key=lambda one: -one.score)
+    candidates.sort(key=lambda one: -one.score)
+    usual = next((one.values for one in candidates if not one.is_last_resort), None)
+    return [one for one in candidates if not one.is_last_resort or one.values != usual]
 
 
 def _voted_places(name: str, field: Field, seeded: list[Scope]) -> list[tuple[list[Place], float]]:
@@ -138,8 +138,9 @@ def _scored(places: list[Place], worth: float, judge: Judge, best: int) -> list[
         cuts |= {replace(cut, loose=True): cost for cut, cost in cuts.items() if cut}
     if not cuts or not candidates:
         return []
+    named = [one for one in candidates if _names_field(one, judge.name)]
     for candidate in candidates:
-        candidate.prior += worth
+        candidate.prior += worth - 0.35 * bool(named and candidate not in named)
         if not (candidate.query or candidate.locator.path):
             candidate.locator = replace(candidate.locator, cut=next(iter(cuts)))
         look_up(candidate, judge.scopes, judge.field.kind == "url")
@@ -148,6 +149,8 @@ def _scored(places: list[Place], worth: float, judge: Judge, best: int) -> list[
         variant = copy(candidate)
         variant.locator = replace(candidate.locator, cut=cut)
         variant.prior -= cuts[cut]
+        if cut and (cut.nth or cut.words) and not cut.after and not cut.before:
+            variant.locator = replace(variant.locator, weak=True)  # it counts words or numbers
         judge.read(variant)
         judge.score(variant)
         return variant
@@ -158,6 +161,32 @@ def _scored(places: list[Place], worth: float, judge: Judge, best: int) -> list[
         tryout.prior += cuts[chosen]
         chosen = max(cuts, key=lambda cut: with_cut(tryout, cut).score)
     return [with_cut(candidate, chosen) for candidate in candidates]
+
+
+def _names_field(candidate: Candidate, name: str) -> bool:
+    texts = " ".join(test.text for test in candidate.leans_on if isinstance(test, Compare))
+    return not field_stems(name).isdisjoint(stems(texts))
+
+
+def _doubt_positions(candidates: list[Candidate], judge: Judge) -> None:
+    """Where counting from one end finds nothing, counting from the other may find a neighbour.
+
+    Digits would show it by their shape; words do not.
+    """
+    if any(map(has_digit, judge.examples)):
+        return
+    counted = [one for one in candidates if one.locator.weak and one.agreement > 0.8]
+    for one in counted:
+        from_end = "last()" in one.locator.query
+        rivals = [
+            r
+            for r in counted
+            if r.places is one.places and ("last()" in r.locator.query) != from_end
+        ]
+        for rival in sorted(rivals, key=lambda r: -r.score)[:1]:
+            lone = sum(bool(one.values[n]) and not rival.values[n] for n in judge.others)
+            if lone < 0.7 * len(judge.others):
+                one.score -= 0.5 * bool(lone) + 5 * lone / len(judge.others)
 
 
 def _reward_consensus(candidates: list[Candidate], judge: Judge) -> None:

@@ -8,8 +8,7 @@ from typing import Any
 from msgspec import Struct
 from rapidfuzz import fuzz, process
 
-from scrapy_robustwrap.induction.anchors import texts_in
-from scrapy_robustwrap.page import Page
+from scrapy_robustwrap.page import Page, texts_in
 from scrapy_robustwrap.page.obstacles import obstacle
 from scrapy_robustwrap.page.source import UNSEEN_TAGS
 from scrapy_robustwrap.wrapper import Record, Wrapper

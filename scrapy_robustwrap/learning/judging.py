@@ -46,7 +46,7 @@ def _bulk(values: Counter[str]) -> int:
     return sum(count * (min(len(value), 100) + 10) for value, count in values.items())
 
 
-def _has_digit(value: Any) -> bool:
+def has_digit(value: Any) -> bool:
     return any(map(str.isdigit, str(value)))
 
 
@@ -61,6 +61,7 @@ class Judge:
         self, name: str, field: Field, scopes: list[Scope], describe: Anchors, is_key: bool
     ) -> None:
         self.field, self.scopes, self.describe, self.is_key = field, scopes, describe, is_key
+        self.name = name
         self.wanted = [[typed_value(s, v, field) for v in s.value(name)] for s in scopes]
         self.seeded = [n for n, values in enumerate(self.wanted) if values]
         self.lacking = [n for n, s in enumerate(scopes) if s.seed and not self.wanted[n]]
@@ -139,7 +140,7 @@ class Judge:
         alike = self._looks[ends]
         quality = 0.8 * min(max((alike - 0.3) / 0.3, -0.7), 1) + 0.2 * alike
         if cut := candidate.locator.cut:  # a cut makes anything look right
-            quality = min(quality, 0.85 if not cut.words else 0.6 if _has_digit(found[0]) else 0.3)
+            quality = min(quality, 0.85 if not cut.words else 0.6 if has_digit(found[0]) else 0.3)
         if any(found[0] == getattr(test, "text", None) for test in candidate.leans_on):
             return -1.0
         quality += 0.15 * (len(found) > 1 and quality > 0.5)
@@ -162,6 +163,8 @@ class Judge:
 
     def _compare(self, home: Index, model: int, index: Index, node: int) -> float:
         penalty = 0.7 * (1 - resemblance(_setting_of(home, model), _setting_of(index, node)))
+        classes = classes_of(home, model), classes_of(index, node)
+        penalty += 1.0 * (all(classes) and classes[0].isdisjoint(classes[1]))
         label, other = text_before(home, model), text_before(index, node)
         if label is not None and self.describe.is_label(home, label):
             ours = home.text(label).rstrip(":s ")

@@ -113,7 +113,10 @@ class LayoutLearner:
         abroad = [scope for scopes in elsewhere for scope in scopes]
         scopes = seeded + spread(unseeded, _OTHER_SCOPES // 2) + spread(abroad, _OTHER_SCOPES // 2)
         shape = self._shape(scopes, Anchors(is_data, _recurs_in_records(scopes), in_list=True))
-        return self._without_lesser_rows(replace(shape, records=records), listings[0])
+        lists = [scopes for scopes in (*(one.scopes for one in listings), *elsewhere) if scopes]
+        boxes = ({s.page.index.parent[s.node] for s in scopes} for scopes in lists)
+        boxed = len(lists) > 2 and not listings[0].locator and all(len(one) == 1 for one in boxes)
+        return self._without_lesser_rows(replace(shape, records=records, boxed=boxed), listings[0])
 
     def _without_lesser_rows(self, shape: Shape, listing: Listing) -> Shape:
         """Where the query also selects headings or footers, ask for more fields than those have."""

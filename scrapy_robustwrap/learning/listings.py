@@ -51,7 +51,7 @@ def find_listing(
 ) -> Listing | None:
     """The dominant cluster of the seeds' keys, grown into the whole list."""
     found: list[tuple[Record, list[Hit]]] = []
-    for seed in seeds:
+    for seed in {repr(seed): seed for seed in seeds}.values():
         scope = Scope(page, seed)
         if scope.value(key) and (hits := hits_of(scope, scope.value(key)[0], fields[key], False)):
             is_typed = fields[key].kind not in ("text", "url")

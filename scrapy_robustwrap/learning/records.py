@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from scrapy_robustwrap.alignment import markup_of
-from scrapy_robustwrap.alignment.peers import SET_APART
+from scrapy_robustwrap.alignment.asides import SET_APART
 from scrapy_robustwrap.dsxpath import Position, Query, Step, anchors
 from scrapy_robustwrap.induction import Anchors, Evaluator, Sample, induce_queries
 from scrapy_robustwrap.induction.paths import f_half
@@ -62,7 +62,9 @@ def record_locators(
         shares = [found / best for found, best in zip(yields[number], most, strict=True)]
         positions = sum(isinstance(p, Position) for step in query.steps for p in step.predicates)
         cost = min(score % 1000 / 2000, 0.2) + 0.25 * (score > 1000) + 0.15 * positions
-        cost += 0.15 * any(getattr(test, "attribute", "") is None for test in anchors(query.steps))
+        cost += 0.35 * any(getattr(test, "attribute", "") is None for test in anchors(query.steps))
+        # Tied to the list's own box, it is safe from a teaser in the same markup elsewhere.
+        cost -= 0.2 * (len(query.steps) == 2 and all(anchors((step,)) for step in query.steps))
         return 6 * accuracy + 2 * sum(shares) / (len(shares) + 0.5) - cost
 
     order = sorted(range(len(ranked)), key=merit, reverse=True)

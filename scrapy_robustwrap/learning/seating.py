@@ -34,7 +34,8 @@ class Seating:
 
     def __init__(self, name: str, candidates: list[Candidate], judge: Judge) -> None:
         self.name, self.judge = name, judge
-        self.leader, *self.rest = candidates
+        self.leader = candidates[0]
+        self.rest = [one for one in candidates[1:] if not one.is_last_resort]
 
     def seat(self) -> list[tuple[Candidate, Locator]]:
         """The voters, then a weak witness if there is room for one, then the spares."""
@@ -57,7 +58,7 @@ class Seating:
                 is_proven = varies or spot_of(one) == spot_of(leader)
                 may_vote = is_proven and len(pairs) == sum(map(bool, leader.values))
                 if one.locator.weak:
-                    witnesses += [one] * may_vote
+                    witnesses += [one] * (may_vote and not leader.locator.weak)
                 elif may_vote and len(voters) < _VOTERS:
                     voters.append(one)
                 elif len(spares) < _SPARES and self._is_credible(one):
@@ -80,7 +81,7 @@ class Seating:
         sizes = [len((scope.seed or {}).keys() - {URL}) for scope in judge.scopes]
         if all(sizes[n] <= 1 < max(sizes) for n in extra):
             return False  # a key with nothing else may be a false seed
-        return all(quality > (0.6 if one.locator.weak else 0) for quality in unseeded)
+        return all(quality > (0.3 if one.locator.weak else 0) for quality in unseeded)
 
     def _is_credible(self, one: Candidate) -> bool:
         named = spot_of(one) == spot_of(self.leader) or is_named_for(one.places[0], self.name)

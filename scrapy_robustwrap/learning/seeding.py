@@ -123,6 +123,6 @@ def presence(page: Page, seed: Record, fields: dict[str, Field], key: str) -> tu
 def may_show(page: Page, seed: Record, name: str, field: Field) -> bool:
     scope = Scope(page, seed)
     return any(
-        Finder.of(page).may_show(typed_value(scope, v, field), field.kind)
+        Finder.of(page).may_hold(typed_value(scope, v, field), field.kind)
         for v in scope.value(name)[:1]
     )

@@ -30,6 +30,7 @@ from scrapy_robustwrap.values import Kind, conventions_showing, mentions
 Path = tuple[str | int, ...]
 
 _SHORT_TEXT = 120
+_SPREAD_VALUE = 24  # characters of a number or date beyond its first part
 _NOT_DATA = frozenset(
     "class id style d points viewbox transform sizes width height rows cols colspan rowspan size "
     "maxlength tabindex border cellpadding cellspacing align valign target rel type role".split()
@@ -133,6 +134,10 @@ class Finder:
             return any(self._in_attributes.spans(clue_for(value, kind), 0, -1))
         return any(self._visible.spans(clue_for(value, kind), low, high))
 
+    def may_hold(self, value: Any, kind: Kind) -> bool:
+        """``may_show``, also of a text that is whole only in an attribute."""
+        return self.may_show(value, kind) or any(self._in_attributes.spans(clue_for(value, kind), 0, -1))
+
     def in_markup(self, value: Any, kind: Kind, low: int = 0, high: int = -1) -> list[Hit]:
         """The hits in the text and attributes of the nodes from ``low`` up to ``high``."""
         high, clue = len(self.index.tags) if high < 0 else high, clue_for(value, kind)
@@ -230,7 +235,9 @@ class Finder:
                 place = Hit(node, with_cents(self.index.nodes[node]), (0, 0), cents=True)
                 if found := self.hits_at(place, value, kind):
                     return found
-            node = self.index.parent[self.outermost(node)]
+            inner, node = node, self.index.parent[self.outermost(node)]
+            if self.size(node) > self.size(inner) + _SPREAD_VALUE:
+                break
         return []
 
     def hits_at(self, place: Hit, value: Any, kind: Kind) -> list[Hit]:

@@ -64,7 +64,7 @@ def likeness(one: Any, other: Any) -> float:
         if hasattr(one, "year") or isinstance(one, str) or isinstance(other, str):
             return float(type(one) is type(other))
         small, large = sorted((abs(float(one)) + 1, abs(float(other)) + 1))
-        return 0.6 + 0.4 * float((small / large) ** 0.5)
+        return 0.25 + 0.75 * float((small / large) ** 0.3)
     (shape, digits), (other_shape, other_digits) = _looks(one), _looks(other)
     if (digits < 0) != (other_digits < 0):
         return 0.0

@@ -165,3 +165,9 @@ class Index:
         while self.parent[inner] != outer:
             inner = self.parent[inner]
         return inner
+
+
+def texts_in(index: Index, start: int, end: int) -> Iterator[int]:
+    """The text nodes of a range that are not blank."""
+    tags, nodes = index.tags, index.nodes
+    return (n for n in range(start, end) if tags[n] == TEXT and not nodes[n].isspace())

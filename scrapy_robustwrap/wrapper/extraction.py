@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from scrapy_robustwrap.errors import LimitError
@@ -174,7 +175,7 @@ def read_layout(wrapper: Wrapper, layout: Layout, page: Source) -> Reading:
             if found:
                 records = _apart_from([scope for scope, _ in found], records)
             if records and (rows := read_shape(wrapper, shape, Scopes(page, records), reading)):
-                found += rows
+                found += _main_box(rows, wrapper.key, reading) if shape.boxed else rows
                 if locator is not shape.records[0]:
                     reading.silent.add(wrapper.key)
                 break
@@ -183,6 +184,18 @@ def read_layout(wrapper: Wrapper, layout: Layout, page: Source) -> Reading:
         found.sort(key=lambda pair: order.get(pair[0], len(order)))
     reading.records = [row for _, row in found]
     return reading
+
+
+def _main_box(
+    rows: list[tuple[Any, Record]], key: str, reading: Reading
+) -> list[tuple[Any, Record]]:
+    """A second list in the same markup may be a teaser. It is withheld until a repair has looked."""
+    sizes = Counter(scope.getparent() for scope, _ in rows)
+    if len(sizes) == 1:
+        return rows
+    [(box, size)] = sizes.most_common(1)
+    reading.disputed[key] = reading.disputed.get(key, 0) + len(rows) - size
+    return [row for row in rows if row[0].getparent() is box]
 
 
 def _apart_from(taken: list[Any], records: list[Any]) -> list[Any]:

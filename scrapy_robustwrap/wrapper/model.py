@@ -39,7 +39,7 @@ class Cut(_Data, frozen=True):
         parts += [f"before {self.before!r}"] * bool(self.before)
         if self.words:
             parts.append(f"words [{self.words[0]}:{self.words[1] or ''}]")
-        if self.shape or self.nth:
+        if self.shape or self.nth or not parts:
             parts.append(f"match [{self.nth}] of {self.shape or 'its type'}")
         return ", ".join(parts)
 
@@ -88,6 +88,7 @@ class Shape(_Data, frozen=True):
 
     fields: dict[str, tuple[Locator, ...]]
     records: tuple[Locator, ...] = ()
+    boxed: bool = False  # the records of a page have always had one parent
     least: Count = 1  # a row with fewer fields is a heading or a footer
 
 

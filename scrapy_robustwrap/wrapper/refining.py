@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _BLANKS = frozenset({"", "-", "\u2013", "\u2014"})  # a dash is how a table says "nothing"
 _SHAPE_PARTS = {"9": r"\d++", "a": r"[^\W\d_]++", "#": r"\d++(?:[.,]\d++)*+"}
+_mentions = lru_cache(maxsize=1024)(mentions)
 
 
 @lru_cache(maxsize=256)
@@ -44,8 +45,10 @@ def apply_cut(cut: Cut, text: str) -> str:
 
 def mention_in(text: str, locator: Locator, field: Field) -> str:
     """The number or date that the locator means."""
-    spans = mentions(text, field.kind)
-    nth = locator.cut.nth if locator.cut else 0
+    spans = _mentions(text, field.kind)
+    if not locator.cut:  # the examples had one; of several, none is guessed
+        return text[slice(*spans[0])] if len({text[slice(*span)] for span in spans}) == 1 else ""
+    nth = locator.cut.nth
     return text[slice(*spans[nth])] if -len(spans) <= nth < len(spans) else ""
 
 
