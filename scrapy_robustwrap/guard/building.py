@@ -17,10 +17,10 @@ from scrapy_robustwrap.guard.rows import LINKS, fields_of, keys_in
 from scrapy_robustwrap.seeds import build_item, required_fields
 
 if TYPE_CHECKING:
-    from scrapy import Spider
     from scrapy.http import Response
 
     from scrapy_robustwrap.guard.habits import Habits
+    from scrapy_robustwrap.guard.post import Post
 
 ABSENT: Any = object()  # as a value: leave the field out
 
@@ -39,18 +39,22 @@ def snapshot(output: Any) -> Any:
 class Builder:
     """Its methods raise whatever an item class raises on values that it does not accept."""
 
-    def __init__(self, spider: Spider, kind: str, habits: Habits, met: Mapping[str, type]) -> None:
-        self._spider = spider
+    def __init__(self, post: Post, kind: str, habits: Habits) -> None:
+        self._post = post
         self._kind = kind
         self._habits = habits
-        self._met = met
 
     def create(self, values: Mapping[str, Any], response: Response) -> Any:
         if not self._kind.startswith(LINKS):
             return self.change(None, values)
-        spider = self._spider
-        request = request_to(self._kind.removeprefix(LINKS), values["url"], spider)
+        spider, target = self._post.spider, self._kind.removeprefix(LINKS)
+        request = request_to(target, values["url"], spider)
         request.parent_id = response.request.id if response.request else None
+        # Stored names choose only among the methods that the callback itself names.
+        named = {"", self._post.name, *self._post.source.names}
+        is_method = request.callback and target.isidentifier()
+        if self._habits.errback not in named or (is_method and target not in named):
+            raise LookupError(f"{self._post.name} does not name the callback or errback")
         if self._habits.errback:
             request.errback = getattr(spider, self._habits.errback)
         request = self.change(request, values)
@@ -94,7 +98,7 @@ class Builder:
         if name is None:
             return dict
         module, _, qualified = name.partition(":")
-        found = self._met.get(name) or reduce(
+        found = self._post.classes.get(name) or reduce(
             lambda owner, part: getattr(owner, part, None),
             qualified.split("."),
             sys.modules.get(module),

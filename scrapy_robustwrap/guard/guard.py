@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from scrapy.http import HtmlResponse
 
 from scrapy_robustwrap.crawl.locations import domain_of
+from scrapy_robustwrap.crawl.refetching import render_flags
 from scrapy_robustwrap.guard.callbacks import Callback, callback_of, has_opted_out
 from scrapy_robustwrap.guard.context import Context, request_context
 from scrapy_robustwrap.guard.post import Post
@@ -76,7 +77,7 @@ class Guard:
             return outputs
         assert isinstance(response, HtmlResponse)
         post, given = self._expected.pop(response)
-        return Watch(self._ward(post, domain_of(response.url)), response, given).run(outputs)
+        return Watch(self._ward(post, response), response, given).run(outputs)
 
     def is_expected(self, response: Response) -> bool:
         """Whether it is guarded, and its output has not begun."""
@@ -99,11 +100,14 @@ class Guard:
                 self._posts[name] = Post(*parts, name, source)
         return self._posts[name]
 
-    def _ward(self, post: Post, domain: str) -> Ward:
+    def _ward(self, post: Post, response: Response) -> Ward:
+        domain = domain_of(response.url)
         key = domain, post.name
         if key not in self._wards:
             self._make_room()
-            self._wards[key] = Ward(post, domain, self._stored_kinds(domain, post.name))
+            assert response.request is not None
+            flags = render_flags(response.request)
+            self._wards[key] = Ward(post, domain, flags, self._stored_kinds(domain, post.name))
         self._wards.move_to_end(key)
         if sum(ward.kept_characters for ward in self._wards.values()) > MAX_KEPT_CHARACTERS:
             max(self._wards.values(), key=lambda ward: ward.kept_characters).start_lesson()

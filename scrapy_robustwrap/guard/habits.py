@@ -13,7 +13,7 @@ from scrapy_robustwrap.guard.rows import CONTAINERS, is_blank, parts_of
 from scrapy_robustwrap.values import Kind, kind_of
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
 
     from scrapy_robustwrap.guard.rows import Row
     from scrapy_robustwrap.page import Page
@@ -26,6 +26,7 @@ MAX_DOMAINS = 100
 MOST_WRONG = 0.12  # of the values that the wrapper read
 LEAST_RIGHT = 0.3  # of the values that the callback gave
 USUAL = 0.9
+ENOUGH_EXAMPLES = 6
 _HORIZON = 500
 _NUMBERS = {"int", "float", "decimal"}
 
@@ -52,6 +53,7 @@ class Score(Struct):
 
 class FieldHabit(Struct):
     given: int = 0  # rows with a value
+    studied: int = 0  # those of them in lessons
     origins: list[str] = []  # the names in the context that have always had that value
     container: Literal["", "list", "tuple", "set"] = ""
     is_relative: bool = False  # a link, as the page writes it
@@ -103,14 +105,21 @@ class Habits(Struct):
     def is_carried(self, name: str) -> bool:
         return name in self.fields and bool(self.fields[name].origins)
 
-    def has_first_value(self, row: Row) -> bool:
-        """Whether it has a value of a field that has had none so far."""
-        fields = self.fields
-        for name, value in row.values.items():
-            is_new = not fields[name].given if name in fields else len(fields) < MAX_FIELDS
-            if is_new and not is_blank(value):
+    def has_news(self, row: Row, wrapper: Wrapper) -> bool:
+        """Whether it has a field that the wrapper lacks, and has had little chance to learn."""
+        for name in row.values.keys() - wrapper.fields.keys():
+            if habit := self.fields.get(name):
+                is_new = not habit.origins and habit.studied < ENOUGH_EXAMPLES
+            else:
+                is_new = len(self.fields) < MAX_FIELDS
+            if is_new and not is_blank(row.values[name]):
                 return True
         return False
+
+    def note_studied(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            for name in row.values.keys() & self.fields.keys():
+                self.fields[name].studied += not is_blank(row.values[name])
 
     def is_furniture(self, record: Record, wrapper: Wrapper) -> bool:
         """Whether it is a row such as "Parent directory", which is no record and so no skip."""

@@ -66,7 +66,7 @@ class Inspection:
         entry.symptoms = {name: why for name in self.guarded if (why := self._symptom(entry, name))}
         for name, why in entry.symptoms.items():
             self._consider(name + why)
-        if self.stream.habits.has_first_value(row):
+        if self.stream.habits.has_news(row, wrapper):
             self._consider("new field")
         self._consider("routine", _ROUTINE_STRIDE)
         self.entries.append(entry)
@@ -180,7 +180,7 @@ class Inspection:
         if records or skipped:
             stream.note_skipping(skipped=skipped)
         habits.has_other_pages |= not (records or skipped)
-        has_faults = any(habits.has_first_value(entry.row) for entry in self.entries)
+        has_faults = any(habits.has_news(entry.row, self.wrapper) for entry in self.entries)
         carried = list(filter(habits.is_carried, habits.fields))
         stream.note_rows([(entry.row, sight.context) for entry in self.entries])
         has_faults |= not all(map(habits.is_carried, carried))

@@ -40,7 +40,7 @@ class Mending:
         self._habits = stream.habits
         self._post = post = stream.post
         self._journal = stream.keeper.journal
-        self._builder = Builder(post.spider, stream.kind, stream.habits, post.classes)
+        self._builder = Builder(post, stream.kind, stream.habits)
         self._noun = "links" if stream.is_links else "items"
 
     def run(self) -> None:

@@ -47,7 +47,8 @@ def row_of(output: object, spider: Spider) -> Row | None:
     if type(output) is not Request or output.method != "GET" or output.body or not target:
         return None
     row = Row(LINKS + target, {"url": output.url})
-    row.errback = method_name(output.errback, spider) or ""
+    if target.isidentifier():  # a rule brings its own
+        row.errback = method_name(output.errback, spider) or ""
     parts = {
         "cb_kwargs": output.cb_kwargs,
         "meta": {k: v for k, v in output.meta.items() if k not in (*RULE_META, CHANGED_META)},

@@ -154,10 +154,10 @@ class Stream:
     def give_advice(self) -> None:
         if lines := self.advice.take():
             mode = self.post.services.options.repair.value
-            done = (
-                "filled in" if self.post.may_change else f"left as it is, since repair is {mode!r}"
-            )
-            start = f"the site has changed: mend {self.post.name}. What it misses is {done}."
+            meanwhile = f"Its output is left as it is, since repair is {mode!r}."
+            if self.post.may_change:
+                meanwhile = "Until then, we fill in what we can."
+            start = f"the site has changed: mend {self.post.name}. {meanwhile}"
             self.keeper.journal.log(logging.WARNING, "\n    ".join([start, *lines]))
 
     def tell(self, topic: str, message: str, level: int = logging.WARNING) -> None:
@@ -170,6 +170,7 @@ class Stream:
         await self.open()
         self.habits.lessons.fail()
         self.note_rows([(row, sample.context) for sample in samples for row in sample.rows])
+        self.habits.note_studied(row for sample in samples for row in sample.rows)
         stored = self.keeper.stored
         async with stored.lease():
             study = Study(samples, self.habits, is_links=self.is_links)
@@ -216,9 +217,11 @@ class Stream:
         reasons = {}
         for name, habit in self.habits.fields.items():
             score = self.habits.scores.get(name)
-            if habit.origins or name in self.guarded:
+            if name in self.guarded or (habit.origins and self.wrapper):
                 continue
-            if not habit.given:
+            if habit.origins:
+                reasons[name] = f"it only passes on {habit.origins[0]}"
+            elif not habit.given:
                 reasons[name] = "the callback has never given it a value"
             elif score and (total := score.right + score.wrong + score.missed):
                 reasons[name] = f"we reproduced only {score.right} of its {total} values"

@@ -43,10 +43,17 @@ class _Kept(NamedTuple):
 
 
 class Ward:
-    def __init__(self, post: Post, domain: str, stored_kinds: Awaitable[Iterable[str]]) -> None:
+    def __init__(
+        self,
+        post: Post,
+        domain: str,
+        flags: dict[str, bool],
+        stored_kinds: Awaitable[Iterable[str]],
+    ) -> None:
         self.post = post
         self.streams: dict[str, Stream] = {}
         self.seen: set[str] = set()  # the marks of its sound pages
+        self._render_flags = flags
         self.watchers = 0
         self.kept_characters = 0
         self._domain = domain
@@ -153,6 +160,8 @@ class Ward:
     async def _save(self) -> None:
         for stream in list(self.streams.values()):
             stream.habits.seen = self.seen
+            if stream.is_open:
+                stream.keeper.journal.health.render_flags = self._render_flags
             await stream.save()
 
     async def _teach(self, kept: list[_Kept], pupils: set[Stream]) -> None:

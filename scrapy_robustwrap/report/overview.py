@@ -23,6 +23,7 @@ class Condition(StrEnum):
     PROPOSAL = "proposal"
     REPAIRED = "repaired"
     UNTRIED = "untried"
+    UNGUARDED = "unguarded"
     HEALTHY = "healthy"
 
     @property
@@ -84,6 +85,8 @@ def when(time: datetime) -> str:
 
 
 def _diagnose(current: Current | None, last: Health | None) -> tuple[Condition, str]:
+    if current is None and last and last.unguarded:
+        return Condition.UNGUARDED, "the guard can read none of this output off the pages"
     if current is None:
         return Condition.UNLEARNED, "no crawl has been able to learn it"
     version = current.version

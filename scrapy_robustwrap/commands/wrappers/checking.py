@@ -18,6 +18,7 @@ from scrapy_robustwrap.crawl.locations import domain_of
 from scrapy_robustwrap.errors import RobustwrapError
 from scrapy_robustwrap.healing import Status, judge, repair
 from scrapy_robustwrap.page import Page
+from scrapy_robustwrap.report.overview import Condition, overview_of
 from scrapy_robustwrap.store import WrapperId
 
 
@@ -43,7 +44,7 @@ class Finding:
 
 def check(call: Invocation) -> Exit:
     files = call.options.files
-    findings = [Finding(id_) for id_ in ([call.one_wrapper()] if files else call.some_wrappers())]
+    findings = [Finding(id_) for id_ in ([call.one_wrapper()] if files else _checkable(call))]
     if files:
         _check_saved(call, findings[0], files)
     else:
@@ -72,6 +73,11 @@ def check(call: Invocation) -> Exit:
     if results & {Result.BROKEN, Result.BLOCKED}:
         return Exit.ATTENTION
     return Exit.FAILED if Result.UNCHECKED in results else Exit.FINE
+
+
+def _checkable(call: Invocation) -> list[WrapperId]:
+    overviews = (overview_of(call.store, id_) for id_ in call.some_wrappers())
+    return [one.id for one in overviews if one.condition is not Condition.UNGUARDED]
 
 
 def _check_saved(call: Invocation, finding: Finding, files: list[Path]) -> None:
