@@ -8,15 +8,11 @@ from scrapy_robustwrap.alignment.routes import (
     is_heading,
 )
 from scrapy_robustwrap.page import Index, texts_in
+from scrapy_robustwrap.page.source import announces_teaser
 
 _ADVERTISEMENT = re.compile(
     r"(?:ad|advertisement|sponsored|promoted)\s*(?:$|[:|·-]\s)", re.IGNORECASE
 ).match
-_TEASER = re.compile(
-    r"recently viewed|related|recommend|similar|also (?:like|bought|viewed)|best.?sell|sponsored"
-    r"|most (?:read|popular)|trending|deal of",
-    re.IGNORECASE,
-).search
 SET_APART = re.compile(
     r"(?:^|[-_ ])(?:ads?|advert\w*|sponsor\w*|promoted|hide|hidden)(?:$|[-_ ])", re.IGNORECASE
 ).search
@@ -30,4 +26,4 @@ def says_advertisement(index: Index, record: int) -> bool:
 def is_teaser(index: Index, box: int) -> bool:
     """Whether the heading just before a list's first record says that it is an aside."""
     near = range(max(box - 10, 1), min(box + 4, len(index.tags)))
-    return any(is_heading(index.tags[n]) and _TEASER(index.text(n)) for n in near)
+    return any(is_heading(index.tags[n]) and announces_teaser(index.text(n)) for n in near)

@@ -197,7 +197,9 @@ class Guesser:
         if isinstance(shown[0], list):
             length = len(items) / len(shown)
             ratio = min(length, profile.length) / max(length, profile.length)
-            signs["the number of its values"] = 0.6 * ratio**0.5 - 0.45 - 0.5 * (3 * length <= profile.length and length < 1.5)
+            signs["the number of its values"] = (
+                0.6 * ratio**0.5 - 0.45 - 0.5 * (3 * length <= profile.length and length < 1.5)
+            )
             if profile.length >= 3 and sum(map(len, map(str, profile.examples))) > 80 * len(
                 profile.examples
             ):

@@ -76,7 +76,6 @@ class Ladder:
             return scopes if scopes and batch.is_redesign else self._surviving_rows(mends) or scopes
         taken = batch.junk.union(scope.page for scope in scopes)
         scopes = [*scopes, *(Scope(page) for page in batch.pages if page not in taken)]
-        scopes = scopes[:_PAGES_SEEDED]
         for name in [name for name in self.wrapper.fields if name not in mends]:
             found = {s: surviving_value(self.wrapper, batch.memory, s.page, name) for s in scopes}
             values = {scope: value for scope, value in found.items() if value is not None}
@@ -123,7 +122,9 @@ class Ladder:
     def _is_lost(self, name: str) -> bool:
         """On an unchanged template, a hunch about one page is no reason to guess."""
         exams = self.batch.exams.values()
-        is_doubted = any(name in exam.doubts for exam in exams)
+        is_doubted = any(
+            name in e.doubts or (name in e.hunches and e.reading.silent) for e in exams
+        )
         has_hunches = sum(name in exam.hunches for exam in exams) > 1
         return self.batch.is_restyled or is_doubted or has_hunches
 
@@ -144,7 +145,7 @@ class Ladder:
                 seeds.setdefault(scope.page, []).append(scope.seed or {})
             result = learner.of_lists(seeds if wrapper.key in fields else {})
         else:
-            result = learner.of_pages(scopes[:_PAGES_SEEDED])
+            result = learner.of_pages(_fullest(scopes))
         if result.layout is None:
             return
         verification = Verification(self.batch, result.layout)
@@ -157,6 +158,11 @@ class Ladder:
             shapes = (replace(s, fields=_only(s.fields, passed)) for s in result.layout.shapes)
             self.layout, self.mends = replace(result.layout, shapes=tuple(shapes)), passed
             self.sound = set(filter(verification.is_no_better, passed))
+
+
+def _fullest(scopes: list[Scope]) -> list[Scope]:
+    """A few pages to learn from, among them those that have the optional fields."""
+    return sorted(scopes, key=lambda scope: -len(scope.seed or ()))[:_PAGES_SEEDED]
 
 
 def _wraps(new: Scope, old: Scope, name: str) -> bool:

@@ -139,9 +139,9 @@ class Memory:
             if name in withheld and not present:
                 counts.withheld_run += 1
                 continue
-            if was_held and counts.absent_run and not present:
-                continue  # pages held for lacking it come back together, but did not arrive so
             counts.seen += len(records)
+            if was_held and counts.absent_run and not present:
+                continue  # pages held for lacking it come back together, but are no run
             counts.present += present
             counts.absent_run = 0 if present else min(counts.absent_run + len(records), counts.seen)
             counts.withheld_run = 0

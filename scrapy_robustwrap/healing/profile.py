@@ -93,6 +93,11 @@ class Profile:
         """Whether the values are too unlike the field's to be chance."""
         return len(self.values) > 2 and self.mean_fit(values) < self.tightness - slack
 
+    def has_other_words(self, values: list[Any]) -> bool:
+        """Whether a field that has always been one word no longer is."""
+        is_one_word = len(self.vocabulary) > 5 and not any(" " in one for one in self.vocabulary)
+        return is_one_word and all(" " in str(one) for one in values)
+
     @cached_property
     def shape(self) -> str:
         """The shape of nearly all values, if they have digits and one shape."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from scrapy_robustwrap.healing.memory import Memory
+from scrapy_robustwrap.healing.profile import Profile
 from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.wrapper import Wrapper
 from scrapy_robustwrap.wrapper.extraction import agree
@@ -22,7 +23,7 @@ def surviving_value(wrapper: Wrapper, memory: Memory, page: Page, name: str) -> 
         texts = [] if locator.weak else scopes.texts([page.root], locator, field.kind == "url")[0]
         values = refine(texts, locator, field, page, layout.locale != page.locale)
         is_clear = field.multiple or locator.first or len(set(values)) == 1
-        if values and is_clear and not (profile and profile.misfits(values, 0.35)):
+        if values and is_clear and not (profile and _is_unlike(profile, values)):
             # A label or structured data says what a value is; a class may have been reused.
             is_explicit = not locator.query or "normalize-space(.)" in locator.query
             found.append((values if field.multiple else values[:1], 1 + 0.5 * is_explicit))
@@ -35,3 +36,7 @@ def surviving_value(wrapper: Wrapper, memory: Memory, page: Page, name: str) -> 
     if not best or not all(agree(best[0], other) for other in best):
         return None
     return best[0] if field.multiple else best[0][0]
+
+
+def _is_unlike(profile: Profile, values: list[Any]) -> bool:
+    return profile.misfits(values, 0.35) or profile.has_other_words(values)

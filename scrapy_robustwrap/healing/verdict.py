@@ -33,6 +33,7 @@ _FEW_NEW_NAMES = 3
 _DRIFT = 0.12  # the share of its names by which a page may differ from its template
 _LITTLE_TEXT = 80
 _RECORDS_RECALLED = 8
+_FEW_RECORDS = 10
 _FAR = 0.4
 _LINKS = compiled("//@href")
 
@@ -118,16 +119,14 @@ class Examination:
     def _examine_absence(self, name: str, counts: Counts) -> None:
         if len(self.recalled) == len(self.records) and all(name not in o for _, o in self.recalled):
             return
-        # Sites sort their records, so absences come in longer runs than chance would give.
-        if counts.gaps:
-            least = UNLIKELY if self.is_restyled else UNLIKELY**3
-        else:
-            least = UNLIKELY if self.is_altered else UNLIKELY**1.6
-        run = counts.absent_run + len(self.records)
-        is_gone = run > 2 and counts.chance_of_absence(len(self.records)) < least
+        chance = counts.chance_of_absence(len(self.records))
+        is_gone = chance < UNLIKELY and counts.absent_run + len(self.records) > 2
+        if is_gone:  # sites sort their records, so an unchanged template needs a longer run
+            signs = (not counts.gaps) + self.is_altered + self.is_restyled
+            is_gone = signs > 1 or chance < UNLIKELY ** (1.7 if signs else 3)
         if self.gone.get(name, is_gone):
             self.doubts[name] = GONE
-        elif counts.present == counts.seen:
+        elif counts.present == counts.seen and (counts.seen > _FEW_RECORDS or self.is_altered):
             self.hunches[name] = GONE
 
     def _examine_repeats(self, name: str, values: list[object], chance: float) -> None:
@@ -246,7 +245,7 @@ class Examination:
         text = text_of(page.root)
         shows_known = self._shows_known(fold(text))
         cause = self.cause
-        is_empty = self.is_familiar and (wrapper.many or len(wrapper.fields) == 1)
+        is_empty = self.is_gutted and (wrapper.many or len(wrapper.fields) == 1)
         is_empty &= not (self.records or self.reading.strays or self.doubts or shows_known)
         if is_empty and not (cause and "found" not in cause):
             is_odd = self.is_altered or self._has_record_markup()
@@ -262,7 +261,8 @@ class Examination:
     @property
     def is_gutted(self) -> bool:
         """The usual frame, with parts gone and next to nothing in their place."""
-        return self.is_familiar and not self.is_renewed
+        usual = self.reading.layout.template
+        return len(usual & self.page.template) > 0.4 * len(usual) and not self.is_renewed
 
     def _has_record_markup(self) -> bool:
         """Whether elements like the records are there, though not where the query looks."""

@@ -32,7 +32,8 @@ def is_constant(batch: Batch, name: str, values: list[Any]) -> bool:
     """Whether a field that used to vary has one value, too often for chance."""
     profile = batch.memory.profile(name)
     chance = profile.repeat_chance if profile else 0.2 if name == batch.wrapper.key else 1
-    return values.count(values[0]) == len(values) and chance ** (len(values) - 1) < UNLIKELY
+    is_one = values.count(values[0]) == len(values)
+    return is_one and chance < 0.5 and chance ** (len(values) - 1) < UNLIKELY
 
 
 class Verification:

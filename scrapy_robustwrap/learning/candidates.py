@@ -92,7 +92,7 @@ def _is_in_another_record(place: Place) -> bool:
 
 
 def _by_generated_class(places: list[Place], base: Locator, kind: Field) -> Iterator[Candidate]:
-    """The last resort, which dies at the site's next build: it wins only where positions misread."""
+    """A last resort, for where positions misread. It dies at the site's next build."""
     place = places[0]
     index, node = place.scope.page.index, place.targets[0]
     is_sibling = base.bounded and index.parent[node] == index.parent[place.scope.node]
@@ -157,7 +157,7 @@ def _of_query(
     locator = replace(base, query=str(ranked.query), weak=weak)
     breadth = 0 if is_labelled or base.column else _breadth(ranked.query, places[0])
     prior -= 0.08 * min(breadth, 5)
-    return Candidate(locator, places, prior, leans_on, ranked.query, is_labelled, breadth)
+    return Candidate(locator, places, prior, leans_on, ranked.query, is_labelled, breadth=breadth)
 
 
 def _breadth(query: Query, place: Place) -> int:

@@ -48,11 +48,16 @@ def learn_fields(
         fits = zip(judge.seeded, *(judge.matches(one) for one, _ in seated), strict=True)
         reproduced = [scopes[n] for n, *matches in fits if max(matches) >= LEAST_MATCH]
         locators = tuple(locator for _, locator in seated)
-        leader = candidates[0]
-        least = -1 if is_named_for(leader.places[0], name) else 1 if locators[0].cut else 0
-        far_fetched = leader.prior < least or len(leader.places[0].hit.shown) < 3
+        far_fetched = _is_far_fetched(candidates[0], name)
         learned[name] = LearnedField(locators, _finding(candidates, judge), far_fetched, reproduced)
     return learned
+
+
+def _is_far_fetched(leader: Candidate, name: str) -> bool:
+    locator, place = leader.locator, leader.places[0]
+    if len(place.hit.shown) < 3 or (locator.cut and (locator.path or "href" in locator.attributes)):
+        return True
+    return leader.prior < (-1 if is_named_for(place, name) else 1 if locator.cut else 0)
 
 
 def _untangle(ranked: dict[str, list[Candidate]]) -> None:
@@ -88,7 +93,9 @@ def _ranked(name: str, judge: Judge) -> list[Candidate]:
     for rank, (places, worth) in enumerate(groups[: _PLACES if len(scopes) > 1 else _PLACES_ALONE]):
         best = max((one.score for one in candidates), default=0)
         share = len(places) / min(len(judge.seeded), _SEEDS_SEARCHED)
-        if judge.ceiling(share, worth) + _HOPELESS < best:
+        # Where there are pages to prove it on, even an unlikely place may stand in one day.
+        may_stand_in = rank < _PLACES_ALONE and len(scopes) > 2 and not scopes[0].node
+        if judge.ceiling(share, worth) + _HOPELESS < best and not may_stand_in:
             continue
         candidates += _scored(places, worth, judge, 8 if rank < 2 else 5)
     _reward_consensus(candidates, judge)

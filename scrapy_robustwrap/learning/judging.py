@@ -110,10 +110,11 @@ class Judge:
 
     def score(self, candidate: Candidate) -> None:
         values, matches = candidate.values, self.matches(candidate)
-        wrong = sum(
-            not fit and bool(values[n]) for n, fit in zip(self.seeded, matches, strict=True)
-        )
-        candidate.agreement = (sum(matches) - 0.3 * wrong) / len(matches)
+        wrong = [n for n, fit in zip(self.seeded, matches, strict=True) if not fit and values[n]]
+        # A few seeds may be stale: then a likely value there is better than none.
+        are_stale = 3 * len(wrong) <= len(matches) and len(matches) > 3
+        cost = sum(0.1 - 0.3 * self.quality(candidate, n) if are_stale else 0.3 for n in wrong)
+        candidate.agreement = (sum(matches) - cost) / len(matches)
         total = candidate.prior + _SEEDS * candidate.agreement
         if self.lacking:
             filled = sum(bool(values[n]) for n in self.lacking)

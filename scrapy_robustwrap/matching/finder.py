@@ -136,7 +136,9 @@ class Finder:
 
     def may_hold(self, value: Any, kind: Kind) -> bool:
         """``may_show``, also of a text that is whole only in an attribute."""
-        return self.may_show(value, kind) or any(self._in_attributes.spans(clue_for(value, kind), 0, -1))
+        return self.may_show(value, kind) or any(
+            self._in_attributes.spans(clue_for(value, kind), 0, -1)
+        )
 
     def in_markup(self, value: Any, kind: Kind, low: int = 0, high: int = -1) -> list[Hit]:
         """The hits in the text and attributes of the nodes from ``low`` up to ``high``."""

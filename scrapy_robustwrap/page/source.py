@@ -32,6 +32,11 @@ _DEFAULT_PORT = re.compile(r"^(?:(http://[^/]*):80|(https://[^/]*):443)(?=/|$)")
 _PLAIN_BASE = re.compile(r"(https?://[\w.:-]+)/(?:[\w%-][\w%.-]*/)*(?=[^/?#]*(?:[?#]|$))").match
 _CENTS = re.compile(r"(?<![\d.,])(\d++(?:[.,]\d{3})*+)\s++(\d\d)(?![\d.,])")
 _MARKS = re.compile(r"[.,]")
+announces_teaser = re.compile(
+    r"recently viewed|related|recommend|similar|also (?:like|bought|viewed)|best.?sell|sponsored"
+    r"|most (?:read|popular)|trending|deal of",
+    re.IGNORECASE,
+).search
 _PLAIN_KEYS = ("name", "text", "url")
 _MOST_FAILED_DECODES = 50
 _decode = json.JSONDecoder(strict=False, parse_float=str, parse_int=str).raw_decode

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy_robustwrap.errors import LimitError
 from scrapy_robustwrap.limits import MAX_RECORDS
-from scrapy_robustwrap.page.source import resemblance
-from scrapy_robustwrap.wrapper.locating import Scopes, find_records
+from scrapy_robustwrap.page.source import announces_teaser, resemblance
+from scrapy_robustwrap.wrapper.locating import Scopes, compiled, find_records
 from scrapy_robustwrap.wrapper.refining import refine
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 
 _WORDS = re.compile(r"\w+").findall
+_HEADING = "string(preceding::*[position() < 6][self::h1 or self::h2 or self::h3 or self::h4][1])"
 _CLOSE_TEMPLATES = 0.08
 
 
@@ -189,13 +190,16 @@ def read_layout(wrapper: Wrapper, layout: Layout, page: Source) -> Reading:
 def _main_box(
     rows: list[tuple[Any, Record]], key: str, reading: Reading
 ) -> list[tuple[Any, Record]]:
-    """A second list in the same markup may be a teaser. It is withheld until a repair has looked."""
+    """A second list in the same markup is a teaser if it says so, and in dispute if not."""
     sizes = Counter(scope.getparent() for scope, _ in rows)
     if len(sizes) == 1:
         return rows
-    [(box, size)] = sizes.most_common(1)
-    reading.disputed[key] = reading.disputed.get(key, 0) + len(rows) - size
-    return [row for row in rows if row[0].getparent() is box]
+    firsts = {scope.getparent(): scope for scope, _ in reversed(rows)}
+    boxes = [box for box in sizes if not announces_teaser(compiled(_HEADING)(firsts[box]))]
+    main = max(boxes or sizes, key=sizes.__getitem__)
+    if others := sum(sizes[box] for box in boxes if box is not main):
+        reading.disputed[key] = reading.disputed.get(key, 0) + others
+    return [row for row in rows if row[0].getparent() is main]
 
 
 def _apart_from(taken: list[Any], records: list[Any]) -> list[Any]:
