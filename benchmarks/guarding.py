@@ -5,18 +5,35 @@ Run it from the top of the repository: python -m benchmarks.guarding
 
 from __future__ import annotations
 
+import os
 import shutil
+import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from statistics import median
 
 from benchmarks.crawls import Row, bench_of
 
 
+@contextmanager
+def _on_one_core() -> Iterator[None]:
+    """Cores differ in speed from moment to moment, so the crawls take turns on one (on Linux)."""
+    if sys.platform != "linux":
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def rows(pages: int = 2_000, runs: int = 3) -> Iterator[Row]:
     firsts, laters = [], []
-    with bench_of(pages) as bench, ThreadPoolExecutor() as threads:
+    with _on_one_core(), bench_of(pages) as bench, ThreadPoolExecutor() as threads:
         bench.crawl("later", pages)
         for _ in range(runs):
             # Side by side, so that a change in the machine's load hits all alike.

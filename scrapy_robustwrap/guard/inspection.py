@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 
 _MUCH_CHANGE = 0.1  # of a design's marks
 _RARE_REPEAT = 0.05
-_ROUTINE_STRIDE = 40  # pages
-_PROFILE_STRIDE = 4
+_ROUTINE_STRIDE = 64  # pages
+_PROFILE_STRIDE = 8
 
 
 @dataclass

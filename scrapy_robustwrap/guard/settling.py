@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from scrapy_robustwrap.guard.sight import Sight
     from scrapy_robustwrap.guard.ward import Ward
 
-_MARKS_STRIDE = 4  # of the pages that the wrapper is run on
+_MARKS_STRIDE = 8  # of the pages that the wrapper is run on
 
 
 class Settling:
