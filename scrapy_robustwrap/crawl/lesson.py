@@ -11,8 +11,8 @@ from w3lib.url import canonicalize_url
 
 from scrapy_robustwrap.crawl.locations import domain_of
 from scrapy_robustwrap.learning import learn, shows_seed
-from scrapy_robustwrap.learning.seeding import URL, choose_key, cleaned, fields_of, presence
-from scrapy_robustwrap.seeds import Seed, fingerprint
+from scrapy_robustwrap.learning.seeding import choose_key, cleaned, fields_of, presence
+from scrapy_robustwrap.seeds import URL, Seed, fingerprint
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Mapping, Sequence

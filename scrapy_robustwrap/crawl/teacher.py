@@ -13,7 +13,7 @@ from scrapy_robustwrap.crawl.refetching import MAX_FETCHES, fetch_pages
 from scrapy_robustwrap.crawl.spares import parsed
 from scrapy_robustwrap.errors import LearningError, RobustwrapError
 from scrapy_robustwrap.healing import Status
-from scrapy_robustwrap.learning.seeding import URL
+from scrapy_robustwrap.seeds import URL
 from scrapy_robustwrap.store import Cause, Evidence
 
 if TYPE_CHECKING:

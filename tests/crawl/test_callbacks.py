@@ -80,8 +80,17 @@ def test_every_kind_of_callback_runs_once_with_its_records(fresh, loop_mode):
 
     result = fresh.crawl(Kinds, loop_mode)
     assert by_title(result.items) == records_of(BOOKS[:7], "title", "price")
-    assert result.stat("inductions") == 1
+    assert result.log.count("books/books: learned") == 1
     assert result.alarms == []
+
+
+@pytest.mark.xfail(reason="the guard learns from what @extracts gave", strict=True)
+def test_a_callback_that_delegates_to_a_decorated_one_is_not_guarded_too(fresh):
+    class Delegating(PagesSpider):
+        def parse_book(self, response):
+            return free_function(response)
+
+    assert fresh.crawl(Delegating).stat("inductions") == 1
 
 
 def test_a_crawl_spiders_rule(fresh):
