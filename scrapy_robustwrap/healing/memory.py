@@ -21,6 +21,7 @@ MOST_CHARACTERS = 300_000
 _MOST_OF_A_PAGE = 150
 _LATER_PAGE_STRIDE = 8
 _TEMPLATE_STRIDE = 64
+_LONGEST_RUN = 500
 _COUNT_HORIZON = 2000
 
 _Count = Annotated[int, Meta(ge=0, le=10**9)]
@@ -46,7 +47,7 @@ class Counts(Struct):
 
     def chance_of_absence(self, more: int) -> float:
         """How likely the latest run and ``more`` absences are, allowing for how little was seen."""
-        run = range(min(self.absent_run + more, 500))
+        run = range(min(self.absent_run + more, _LONGEST_RUN))
         return prod((self.gaps + 0.5 + n) / (self.present + self.gaps + 1 + n) for n in run)
 
 
@@ -67,6 +68,7 @@ class Memory:
         self.key = ""
         self.counts: dict[str, Counts] = {}
         self.latest: list[Record] = []  # of this crawl
+        self._arrived_without: dict[str, dict[str, int]] = {}
         self._entries: dict[tuple[str, str], tuple[Record, int]] = {}
         self._early: set[tuple[str, str]] = set()
         self._by_key: dict[str, tuple[str, str]] = {}
@@ -112,7 +114,7 @@ class Memory:
             return
         self.key = verdict.key or self.key
         records = verdict.records
-        self._count(records, verdict.doubts, verdict.was_held)
+        self._count(verdict)
         self._pages += 1
         self.latest = [*self.latest[-3:], dict(records[-1])]
         is_early = len(self._early) < MOST_RECORDS // 2 and self._early_size < MOST_CHARACTERS // 2
@@ -130,20 +132,37 @@ class Memory:
         if earlier[1] != str(record.get(self.key, "")) and earlier in self._entries:
             self._drop(earlier)
 
-    def _count(self, records: list[Record], withheld: dict[str, str], was_held: bool) -> None:
+    def note_arrival(self, url: str, records: list[Record]) -> None:
+        """Keep the runs of absences in the order in which pages arrive.
+
+        Pages that are held for lacking a field are observed later and together, which is no run.
+        """
+        for name in self.counts:
+            if any(name in record for record in records):
+                self._arrived_without.pop(name, None)
+            elif len(run := self._arrived_without.setdefault(name, {})) < _LONGEST_RUN:
+                run[url] = len(records)
+
+    def further_absences(self, name: str, url: str) -> int:
+        """The records of other pages, not yet observed, that continue the field's latest run."""
+        run = self._arrived_without.get(name, {})
+        return sum(run.values()) - run[url] if url in run else 0
+
+    def _count(self, verdict: Verdict) -> None:
+        records, withheld = verdict.records, verdict.doubts
         for name in set(withheld).union(*records) - self.counts.keys():
             seen = max((counts.seen for counts in self.counts.values()), default=0)
             self.counts[name] = Counts(seen=min(seen, 20))
         for name, counts in self.counts.items():
             present = sum(name in record for record in records)
+            run = self._arrived_without.get(name)
+            in_run = run.pop(verdict.url, 0) if run else 0
             if name in withheld and not present:
                 counts.withheld_run += 1
                 continue
             counts.seen += len(records)
-            if was_held and counts.absent_run and not present:
-                continue  # pages held for lacking it come back together, but are no run
             counts.present += present
-            counts.absent_run = 0 if present else min(counts.absent_run + len(records), counts.seen)
+            counts.absent_run = 0 if present else min(counts.absent_run + in_run, counts.seen)
             counts.withheld_run = 0
             if counts.seen > _COUNT_HORIZON:
                 counts.seen, counts.present = counts.seen // 2, counts.present // 2
@@ -189,6 +208,7 @@ class Memory:
         for name, value in vars(self).items():
             setattr(twin, name, copy(value))
         twin.counts = {name: copy(counts) for name, counts in self.counts.items()}
+        twin._arrived_without = {name: dict(run) for name, run in self._arrived_without.items()}
         return twin
 
     def to_plain(self) -> dict[str, Any]:

@@ -29,6 +29,5 @@ class Verdict(Struct, frozen=True):
     withheld: int = 0
     suspect: bool = False  # a repair might get more out of the page
     worn: bool = False  # the records are sound, but a locator has died
-    was_held: bool = False
     key: str = ""
     cause: str = ""  # what a junk page looks like

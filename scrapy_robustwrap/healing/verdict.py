@@ -14,7 +14,7 @@ from scrapy_robustwrap.matching import fold
 from scrapy_robustwrap.matching.likeness import closeness
 from scrapy_robustwrap.page import Page, resemblance
 from scrapy_robustwrap.page.obstacles import obstacle
-from scrapy_robustwrap.page.source import text_of
+from scrapy_robustwrap.page.source import announces_teaser, text_of
 from scrapy_robustwrap.wrapper import Reading, Record, Wrapper, read_page
 from scrapy_robustwrap.wrapper.locating import compiled
 
@@ -34,13 +34,17 @@ _DRIFT = 0.12  # the share of its names by which a page may differ from its temp
 _LITTLE_TEXT = 80
 _RECORDS_RECALLED = 8
 _FEW_RECORDS = 10
+_APOLOGY = 400  # characters
 _FAR = 0.4
 _LINKS = compiled("//@href")
 
 
 def judge(wrapper: Wrapper, memory: Memory, page: Page) -> Verdict:
     try:
-        return Examination(wrapper, memory, page).verdict()
+        examination = Examination(wrapper, memory, page)
+        if not examination.is_hollow:
+            memory.note_arrival(page.url, examination.records)
+        return examination.verdict()
     except LimitError as error:
         return Verdict(Status.REFUSED, page.url, cause=str(error))
 
@@ -119,8 +123,9 @@ class Examination:
     def _examine_absence(self, name: str, counts: Counts) -> None:
         if len(self.recalled) == len(self.records) and all(name not in o for _, o in self.recalled):
             return
-        chance = counts.chance_of_absence(len(self.records))
-        is_gone = chance < UNLIKELY and counts.absent_run + len(self.records) > 2
+        more = len(self.records) + self.memory.further_absences(name, self.page.url)
+        chance = counts.chance_of_absence(more)
+        is_gone = chance < UNLIKELY and counts.absent_run + more > 2
         if is_gone:  # sites sort their records, so an unchanged template needs a longer run
             signs = (not counts.gaps) + self.is_altered + self.is_restyled
             is_gone = signs > 1 or chance < UNLIKELY ** (1.7 if signs else 3)
@@ -169,9 +174,17 @@ class Examination:
             if 2 * sum(_is_swapped(name, new, old) for new, old in pairs) > len(pairs):
                 self.hunches[name] = SWAPPED
             elif name not in pairs[0][0] and self._is_optional(name) and not self.is_renewed:
-                continue
+                if self._shows(pairs[0][1][name]):
+                    self.hunches.setdefault(name, GONE)
             elif name not in self.reading.confirmed or not self.is_familiar or _is_far(name, pairs):
                 self.hunches.setdefault(name, CHANGED if name in pairs[0][0] else GONE)
+
+    def _shows(self, value: object) -> bool:
+        return isinstance(value, str) and len(value) > 2 and fold(value) in self._folded_text
+
+    @cached_property
+    def _folded_text(self) -> str:
+        return fold(text_of(self.page.root))
 
     def _is_optional(self, name: str) -> bool:
         return name in self.memory.counts and self.memory.counts[name].gaps > 0
@@ -232,7 +245,6 @@ class Examination:
             withheld,
             suspect=not settled and bool(worth_trying or self.hunches or is_foreign or is_restyled),
             worn=not settled and bool(reading.silent or reading.outvoted) and self.is_altered,
-            was_held=settled,
             key=self.wrapper.key,
         )
 
@@ -242,15 +254,16 @@ class Examination:
 
     def _hollow_verdict(self, settled: bool) -> Verdict:
         wrapper, page = self.wrapper, self.page
-        text = text_of(page.root)
-        shows_known = self._shows_known(fold(text))
+        text, shows_known = self._folded_text, self._shows_known()
         cause = self.cause
         is_empty = self.is_gutted and (wrapper.many or len(wrapper.fields) == 1)
-        is_empty &= not (self.records or self.reading.strays or self.doubts or shows_known)
+        is_empty &= not self._is_full() and not (
+            self.records or self.reading.strays or self.doubts or shows_known
+        )
         if is_empty and not (cause and "found" not in cause):
             is_odd = self.is_altered or self._has_record_markup()
             return Verdict(Status.EMPTY, page.url, suspect=is_odd and not settled)
-        if not cause and (len(text) < _LITTLE_TEXT or self.is_gutted):
+        if not cause and (len(text) < _LITTLE_TEXT or (self.is_gutted and not self._is_full())):
             cause = "a half-rendered page"
         if cause and not shows_known:
             return Verdict(Status.JUNK, page.url, suspect=not settled, cause=cause)
@@ -264,19 +277,26 @@ class Examination:
         usual = self.reading.layout.template
         return len(usual & self.page.template) > 0.4 * len(usual) and not self.is_renewed
 
+    def _is_full(self) -> bool:
+        """Whether a list's page has far more text than its frame, and no teaser to explain it."""
+        frame, root = self.reading.layout.shapes[0].frame, self.page.root
+        if not frame or len(self._folded_text) < 1.3 * frame + _APOLOGY:
+            return False
+        return not any(announces_teaser(text_of(one)) for one in root.iter("h1", "h2", "h3", "h4"))
+
     def _has_record_markup(self) -> bool:
         """Whether elements like the records are there, though not where the query looks."""
         queries = [one.query for one in self.reading.layout.shapes[0].records[:1] if one.query]
         steps = [parse(query).steps[-1]._replace(axis="descendant") for query in queries]
         return any(len(compiled(f"/{step}")(self.page.root)) > 2 for step in steps)
 
-    def _shows_known(self, text: str) -> bool:
+    def _shows_known(self) -> bool:
         """Whether the page still shows what is remembered of it."""
         here = [record for url, record in self.memory.records() if url == self.page.url]
         values = [one[0] if isinstance(one, list) else one for r in here[:20] for one in r.values()]
         texts = [one for one in values if isinstance(one, str)]
         if words := [fold(one) for one in texts if "://" not in one]:
-            return sum(one in text for one in words) > 0.6 * len(words)
+            return sum(one in self._folded_text for one in words) > 0.6 * len(words)
         links = set(map(self.page.absolute, _LINKS(self.page.root))) if texts else set()
         return sum(one in links for one in texts) > 0.6 * len(texts)
 

@@ -116,7 +116,9 @@ class LayoutLearner:
         lists = [scopes for scopes in (*(one.scopes for one in listings), *elsewhere) if scopes]
         boxes = ({s.page.index.parent[s.node] for s in scopes} for scopes in lists)
         boxed = len(lists) > 2 and not listings[0].locator and all(len(one) == 1 for one in boxes)
-        return self._without_lesser_rows(replace(shape, records=records, boxed=boxed), listings[0])
+        frame = 0 if listings[0].locator else max(map(_frame_of, lists))
+        shape = replace(shape, records=records, boxed=boxed, frame=frame)
+        return self._without_lesser_rows(shape, listings[0])
 
     def _without_lesser_rows(self, shape: Shape, listing: Listing) -> Shape:
         """Where the query also selects headings or footers, ask for more fields than those have."""
@@ -160,6 +162,12 @@ class LayoutLearner:
             return 2 * sum(shown) > len(shown) if shown else None
 
         return recurs
+
+
+def _frame_of(records: list[Scope]) -> int:
+    """How much text a page has before and after its records."""
+    finder, last = Finder.of(records[0].page), records[-1]
+    return 1 + finder.size(0) - finder.size_between(records[0].node, last.own[1])
 
 
 def _recurs_in_records(scopes: list[Scope]) -> Callable[[Index, str], bool | None]:

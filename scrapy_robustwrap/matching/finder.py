@@ -118,8 +118,10 @@ class Finder:
 
     def size(self, node: int) -> int:
         """How much visible text the node has."""
-        starts = self._visible.starts
-        return starts[self.index.end[node]] - starts[node]
+        return self.size_between(node, self.index.end[node])
+
+    def size_between(self, low: int, high: int) -> int:
+        return self._visible.starts[high] - self._visible.starts[low]
 
     def outermost(self, node: int) -> int:
         """The highest node that shows no more text than this one."""

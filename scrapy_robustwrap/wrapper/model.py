@@ -89,6 +89,7 @@ class Shape(_Data, frozen=True):
     fields: dict[str, tuple[Locator, ...]]
     records: tuple[Locator, ...] = ()
     boxed: bool = False  # the records of a page have always had one parent
+    frame: Annotated[int, Meta(ge=0)] = 0  # the most text that a page had beside its records
     least: Count = 1  # a row with fewer fields is a heading or a footer
 
 
