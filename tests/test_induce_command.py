@@ -105,6 +105,11 @@ class TestUrls:
         assert "Not stored. To keep it for @extracts, add --name." in ran.out
         assert not (tmp_path / ".scrapy").exists()
 
+    def test_an_example_that_stands_apart_from_its_list_gets_a_hint(self, site, tmp_path):
+        site.pages["/"] = f"<aside><h1>Book of the week</h1></aside>{list_page(0)}"
+        ran = scrapy(tmp_path, "induce", "--many", site.url("/"), "title=Book of the week")
+        assert "1 record on 1 page.\nIf the list has more, add an ordinary record" in ran.out
+
     def test_the_seeds_name_their_own_pages(self, site, tmp_path):
         site.pages["/old"] = Reply("", 301, headers={"Location": BOOKS[1].path})
         with Site() as elsewhere:

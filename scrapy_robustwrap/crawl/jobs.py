@@ -23,6 +23,11 @@ class Visit(NamedTuple):
         assert self.response.request is not None
         return self.response.request
 
+    @property
+    def urls(self) -> list[str]:
+        """The URL that was asked for, and those that it redirected to."""
+        return [*self.request.meta.get("redirect_urls", ()), self.page.url]
+
 
 class Job(Protocol):
     def concerns(self, page: Page, verdict: Verdict) -> bool:

@@ -77,20 +77,23 @@ class Journal:
         for field in self.broken:
             self.health.failed.pop(field, None)
 
-    def count(self, verdict: Verdict) -> None:
-        """Count a page as it goes to its callback."""
+    def count(self, verdict: Verdict, asked_url: str = "") -> None:
+        """Count a page as it goes to its callback. ``asked_url`` is its URL before redirects."""
         stats = self._crawler.stats
         self.pages[verdict.status] += 1
         self.health.records += len(verdict.records)
         self._filled.update(chain.from_iterable(verdict.records))
         stats.inc_value(f"robustwrap/pages/{verdict.status}")
         stats.inc_value("robustwrap/records", len(verdict.records))
-        if verdict.url in self._withheld_by_url:  # it is read again, and only that counts
-            self._count_withheld_values(-self._withheld_by_url.pop(verdict.url))
-            stats.inc_value("robustwrap/withheld_pages", -1)
+        for url in (verdict.url, asked_url):
+            if url in self._withheld_by_url:  # it is read again, and only that counts
+                self._count_withheld_values(-self._withheld_by_url.pop(url))
+                stats.inc_value("robustwrap/withheld_pages", -1)
+        is_junk = verdict.status is Status.JUNK
         if verdict.status not in HEALTHY:
-            self.withhold(verdict.url, verdict.withheld)
-        if verdict.status is Status.JUNK:
+            # What is missing is the page that was asked for, not the login page that it led to.
+            self.withhold(asked_url if is_junk and asked_url else verdict.url, verdict.withheld)
+        if is_junk:
             message = f"nothing is read from {verdict.url}, which looks like {verdict.cause}"
             self.announce(events.JUNK, message, url=verdict.url, cause=verdict.cause)
         elif verdict.status is Status.REFUSED:

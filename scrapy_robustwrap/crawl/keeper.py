@@ -89,7 +89,7 @@ class Keeper:
         try:
             verdict = await self._settle(visit, may_leave)
             self.stored.memory.observe(verdict)
-            self.journal.count(verdict)
+            self.journal.count(verdict, visit.urls[0])
             for job in self._jobs:
                 job.passed(visit, verdict)
         except Exception as error:

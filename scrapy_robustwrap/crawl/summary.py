@@ -45,10 +45,13 @@ def summary_of(journal: Journal) -> str:
         f"{n} {status}" for status, n in journal.pages.items() if status not in HEALTHY
     ]:
         lines.append(f"read {journal.pages.total()} page(s), among them {', '.join(troubled)}")
-    records = f", {journal.withheld_records} whole record(s)" if journal.withheld_records else ""
-    lines.append(
-        f"withheld: {journal.withheld_pages} page(s) wholly or in part, "
-        f"{health.withheld_values} value(s){records}"
-    )
-    lines.append(f"look closer, and list the withheld URLs: {command_for('show', journal.id)}")
+    withheld = {
+        "page(s) wholly or in part": journal.withheld_pages,
+        "value(s)": health.withheld_values,
+        "whole record(s)": journal.withheld_records,
+    }
+    counts = [f"{count} {noun}" for noun, count in withheld.items() if count]
+    lines.append(f"withheld: {', '.join(counts) or 'nothing'}")
+    if counts or health.failed:
+        lines.append(f"look closer, and list the withheld URLs: {command_for('show', journal.id)}")
     return "\n    ".join(lines)

@@ -67,9 +67,8 @@ class Teacher:
             self._searched += 1
             if self._searched > MAX_PAGES_SEARCHED_FOR_A_FIELD or self._stored.is_pinned:
                 return
-        urls = [visit.page.url, *visit.request.meta.get("redirect_urls", ())]
         self._shown[visit.page] = await self._services.think(
-            self._lesson.shown_on, visit.page, urls, self.unlearned
+            self._lesson.shown_on, visit.page, visit.urls, self.unlearned
         )
 
     def concerns(self, page: Page, verdict: Verdict) -> bool:

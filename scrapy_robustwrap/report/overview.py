@@ -88,7 +88,8 @@ def _diagnose(current: Current | None, last: Health | None) -> tuple[Condition, 
     if current is None and last and last.unguarded:
         return Condition.UNGUARDED, "the guard can read none of this output off the pages"
     if current is None:
-        return Condition.UNLEARNED, "no crawl has been able to learn it"
+        causes = last.failed.values() if last else ()
+        return Condition.UNLEARNED, next(iter(causes), "no crawl has been able to learn it")
     version = current.version
     if current.proposal:
         return Condition.PROPOSAL, f"version {current.proposal} waits for approval"
@@ -99,11 +100,12 @@ def _diagnose(current: Current | None, last: Health | None) -> tuple[Condition, 
     pages = Counter(last.pages)
     if damaged := pages[Status.BROKEN] + pages[Status.PARTIAL]:
         return Condition.BROKEN, f"values were withheld on {damaged} of {pages.total()} pages"
+    junk = f"{pages[Status.JUNK]} of {pages.total()} pages were junk" if pages[Status.JUNK] else ""
     if pages[Status.JUNK] > pages.total() / 2:
-        return Condition.BLOCKED, f"{pages[Status.JUNK]} of {pages.total()} pages were junk"
+        return Condition.BLOCKED, junk
     if version.cause is Cause.REPAIRED and version.time >= last.time:
         return Condition.REPAIRED, f"the last crawl repaired {', '.join(version.evidence)}"
-    return Condition.HEALTHY, ""
+    return Condition.HEALTHY, junk
 
 
 def _join_workers(crawls: list[Health]) -> list[Health]:

@@ -154,7 +154,9 @@ class Ledger:
             number = max(
                 (n for n in head.numbers(State.RETIRED) if n < active.number), default=None
             )
-        if number is None or number >= active.number:
+        if number is None:
+            raise StoreError(f"Nothing to undo: no earlier version than {active.number} was in use")
+        if number >= active.number:
             raise StoreError(f"Only a version before the active one ({active.number}) will do")
         target = self.version(number)
         self._refuse_to_break_pins(target)

@@ -166,6 +166,15 @@ def test_junk_gives_no_record_and_changes_nothing(learned, kind):
     assert learned.store.memory(learned.id()).to_plain() == memory
 
 
+def test_a_page_behind_a_wall_is_listed_under_the_url_that_was_asked_for(learned):
+    walled = {"/book/3": Reply("", 302, headers={"Location": "/wall"}), "/wall": BLOCK_PAGE}
+    learned.edit(walled.get)
+
+    learned.crawl(PagesSpider)
+
+    assert learned.store.health(learned.id())[-1].withheld_urls == [learned.site.url("/book/3")]
+
+
 def test_junk_uses_up_no_try_that_a_later_redesign_needs(learned):
     learned.shop.design = "modern"
     learned.edit(lambda path, html: html or BLOCK_PAGE)

@@ -129,7 +129,7 @@ def test_a_rollback_forgets_what_the_bad_version_read(store):
 
 def test_a_rollback_needs_an_earlier_version(store):
     learn(store)
-    with pytest.raises(StoreError, match="before the active one"):
+    with pytest.raises(StoreError, match="Nothing to undo"):
         store.roll_back(BOOKS)
     with pytest.raises(StoreError, match=r"no version 7\. Stored versions: 1"):
         store.version(BOOKS, 7)

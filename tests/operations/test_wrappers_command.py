@@ -61,12 +61,14 @@ def test_list_tells_each_wrappers_health(wrappers, project_store):
     repairing_crawl = Health(version=2)
     mend(project_store, mispriced(), ids["repaired"])
     project_store.save_health(ids["repaired"], repairing_crawl)
-    crawled(project_store, ids["unlearned"])
+    crawled(project_store, ids["unlearned"], failed={"title": "it looks like a login wall"})
 
     ran = wrappers("list", "--json")
     assert (ran.code, [row["health"] for row in ran.json]) == (0, names)
     ran = wrappers("list", "--exit-code")
     assert (ran.code, "not repaired: price" in ran.out) == (1, True)
+    assert "1 of 29 pages were junk" in ran.out
+    assert "it looks like a login wall" in ran.out
     assert wrappers("list", "repaired", "--exit-code").code == 0
 
 
@@ -122,6 +124,7 @@ def test_history_and_diff_show_what_a_repair_did(wrappers, project_store):
 
 def test_rollback_pin_and_approve(wrappers, project_store):
     learn(project_store)
+    assert "Nothing to undo" in wrappers("rollback", BOOKS).err
     mend(project_store, mispriced())
     assert "version 1 is active. A new repair of price will wait" in wrappers("rollback", BOOKS).out
     mend(project_store, wrapper("modern"), design="modern")

@@ -62,6 +62,8 @@ def _print_records(wrapper: Wrapper, names: list[str], pages: Sequence[Page]) ->
     print_table(names, rows[:_MOST_RECORDS])
     cut = f"; the first {_MOST_RECORDS} are shown" if len(rows) > _MOST_RECORDS else ""
     say(f"\n{_counted(len(rows), 'record')} on {_counted(len(pages), 'page')}{cut}.")
+    if wrapper.many and len(rows) == 1:
+        say("If the list has more, add an ordinary record as an example: this one stands apart.")
 
 
 def _print_misses(misses: Sequence[Miss], key: str) -> None:

@@ -205,7 +205,8 @@ def _print_crawl(id_: WrapperId, crawl: Health) -> None:
     pages = ", ".join(f"{count} {status}" for status, count in crawl.pages.items())
     say(f"\nLast crawl, {when(crawl.time)}", "bold")
     say(f"  Pages: {pages or 'none'}")
-    say(f"  Records: {crawl.records}, withheld values: {crawl.withheld_values}")
+    withheld = f", withheld values: {crawl.withheld_values}" if crawl.withheld_values else ""
+    say(f"  Records: {crawl.records}{withheld}")
     for name, reason in crawl.failed.items():
         say(f"  Not repaired: {name}: {reason}", "red")
     for name, reason in crawl.unguarded.items():
