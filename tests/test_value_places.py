@@ -473,6 +473,7 @@ class TestChoosingAmongPlaces:
 
         old = learned(markup, lambda b: {"author": b.author})
         seed = {"title": BOOKS[1].title, "pages": BOOKS[1].pages, "_url": BOOKS[1].url}
+        seed["author"] = "No Longer Shown"
         new = learn([page(book, markup) for book in CRAWLED], [seed], base=old).wrapper
         assert new.queries()["author"] == old.queries()["author"]
         assert_reads(new, markup, lambda b: {"author": b.author, "pages": b.pages})
@@ -525,3 +526,16 @@ class TestFurcheEtAl:
             return "".join(parts)
 
         assert_finds(sections, lambda b: b.tags)
+
+
+@pytest.mark.parametrize("forward", ["⟩", "Next »", "<i aria-hidden='true'></i>"])
+def test_a_next_link_learned_from_the_first_page_is_never_the_way_back(forward):
+    def numbered(number):
+        back = "<a href='/page-1'>⟪</a>" * (number > 1)
+        named = "aria-label='Next page'" * ("<i" in forward)
+        onward = f"<a href='/page-{number + 1}' {named}>{forward}</a>" * (number < 3)
+        return framed(f"<nav>{back}{onward}</nav>", f"https://shop.example/page-{number}")
+
+    wrapper = induce([numbered(1)], [{"next": "/page-2"}])
+    assert wrapper.extract(numbered(2)) == [{"next": "https://shop.example/page-3"}]
+    assert wrapper.extract(numbered(3)) == []

@@ -33,6 +33,7 @@ _LAST = 30
 _LENGTH = 0.05
 _WILDCARD = 12
 _TAG = 10
+_EVERY_TEXT = 150  # testing each text of a page costs a sixth of parsing it
 _OPEN_ENDED = 5  # all further siblings, rather than the next
 # These tags say what they hold, as a class would.
 _MEANINGFUL_TAGS = frozenset({"h1", "title", "time", "address", "article", "main"})
@@ -54,6 +55,8 @@ def _predicate_score(predicate: Predicate, axis: str) -> float:
 @lru_cache(maxsize=4096)
 def step_score(step: Step) -> float:
     test = _WILDCARD if step.test in WILDCARDS else _TAG
+    if step.test == "text()" and step.axis == "descendant" and anchors((step,)):
+        test += _EVERY_TEXT
     if step.axis.endswith("sibling") and not any(isinstance(p, Position) for p in step.predicates):
         test += _OPEN_ENDED
     return _AXES[step.axis] + test + sum(_predicate_score(p, step.axis) for p in step.predicates)

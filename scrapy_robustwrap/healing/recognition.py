@@ -31,8 +31,8 @@ class Batch:
         self.wrapper, self.memory = wrapper, memory
         self.exams = {exam.page: exam for exam in exams}
         self.pages = list(self.exams)
-        self.is_redesign = any(exam.is_hollow or not exam.is_familiar for exam in exams)
-        self.is_restyled = self.is_redesign or all(exam.is_restyled for exam in exams)
+        self.is_redesign = any(exam.is_hollow or not exam.frame.is_familiar for exam in exams)
+        self.is_restyled = self.is_redesign or all(exam.frame.is_restyled for exam in exams)
         self._records = seeds + [{**record, URL: url} for url, record in memory.records()]
 
     @cached_property
@@ -59,7 +59,9 @@ class Batch:
         return {
             exam.page
             for exam, text in texts.items()
-            if exam.cause or repeats[text] > 1 or (exam.is_gutted and not self.wrapper.many)
+            if exam.frame.cause
+            or repeats[text] > 1
+            or (exam.frame.is_gutted and not self.wrapper.many)
         }
 
     @cached_property
@@ -82,7 +84,7 @@ class Batch:
         """A sidebar of known titles, or a list that was there all along, is not the lost one."""
         first, exam = scopes[0], self.exams[scopes[0].page]
         usual = max(Counter(url for url, _ in self.memory.records()).values(), default=1)
-        if first.node and exam.is_hollow and exam.is_familiar and not _is_new(exam, first):
+        if first.node and exam.is_hollow and exam.frame.is_familiar and not _is_new(exam, first):
             index = first.page.index
             is_beside = is_aside(index, first.node) or is_teaser(index, index.parent[first.node])
             return not is_beside and 2 * len(scopes) > min(usual, 24)
@@ -119,7 +121,7 @@ class Batch:
 
 def _is_new(exam: Examination, scope: Scope) -> bool:
     """Whether a record has markup that the template never had."""
-    index, new = scope.page.index, exam.page.template - exam.reading.layout.template
+    index, new = scope.page.index, exam.frame.new_names
     nodes = (index.parent[scope.node], *range(*scope.own))
     names = (f".{name}" for node in nodes for name in index.attribute(node, "class").split())
     return not new.isdisjoint((*names, *(index.tags[node] for node in nodes)))

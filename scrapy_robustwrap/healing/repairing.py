@@ -84,7 +84,7 @@ def repair(
     ]
     verdicts = [
         Verdict(Status.JUNK, page.url, cause="one page served for many URLs")
-        if page in junk and verdict.status is Status.BROKEN and not after[page].is_gutted
+        if page in junk and verdict.status is Status.BROKEN and not after[page].frame.is_gutted
         else verdict
         for page, verdict in zip(pages, verdicts, strict=True)
     ]
@@ -109,7 +109,7 @@ def repair(
 def _are_unread(exams: dict[Page, Examination], verdicts: list[Verdict]) -> bool:
     """Whether pages that pass for empty have other markup than the empty frame would."""
     is_empty = {verdict.url for verdict in verdicts if verdict.status is Status.EMPTY}
-    return any(page.url in is_empty and exam.is_renewed for page, exam in exams.items())
+    return any(page.url in is_empty and exam.frame.is_renewed for page, exam in exams.items())
 
 
 def _examine(wrapper: Wrapper, memory: Memory, pages: Sequence[Page]) -> dict[Page, Examination]:
@@ -206,10 +206,10 @@ def _gains(before: list[Examination], after: dict[Page, Examination]) -> set[str
             gains |= next(shaky) - next(shaky)
             gains |= (
                 set()
-                if old.is_familiar and not old.is_restyled
+                if old.frame.is_familiar and not old.frame.is_restyled
                 else {name for record in now for name in record}
             )
-    is_familiar = all(exam.is_familiar and not exam.hunches for exam in before)
+    is_familiar = all(exam.frame.is_familiar and not exam.hunches for exam in before)
     return set() if balance < 0 and is_familiar else gains
 
 

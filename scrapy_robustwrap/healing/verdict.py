@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
-from scrapy_robustwrap.dsxpath.parsing import parse
 from scrapy_robustwrap.errors import LimitError
+from scrapy_robustwrap.healing.frame import Frame
 from scrapy_robustwrap.healing.memory import Counts, Memory
 from scrapy_robustwrap.healing.status import Status, Verdict
-from scrapy_robustwrap.learning.placing import SAME_TEMPLATE
 from scrapy_robustwrap.matching import fold
 from scrapy_robustwrap.matching.likeness import closeness
-from scrapy_robustwrap.page import Page, resemblance
-from scrapy_robustwrap.page.obstacles import obstacle
-from scrapy_robustwrap.page.source import announces_teaser, text_of
+from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.wrapper import Reading, Record, Wrapper, read_page
 from scrapy_robustwrap.wrapper.locating import compiled
 
@@ -29,12 +26,9 @@ UNCONFIRMED = "the template has changed, and only one locator still finds it"
 
 UNLIKELY = 0.002
 _DROPPED_AFTER = 100  # pages
-_FEW_NEW_NAMES = 3
-_DRIFT = 0.12  # the share of its names by which a page may differ from its template
 _LITTLE_TEXT = 80
 _RECORDS_RECALLED = 8
 _FEW_RECORDS = 10
-_APOLOGY = 400  # characters
 _FAR = 0.4
 _LINKS = compiled("//@href")
 
@@ -62,6 +56,7 @@ class Examination:
         self.wrapper, self.memory, self.page, self.gone = wrapper, memory, page, gone or {}
         self.reading: Reading = read_page(wrapper, page)
         self.records = self.reading.records
+        self.frame = Frame(page, self.reading.layout)
         self.doubts: dict[str, str] = {}
         self.hunches: dict[str, str] = {}
         self.missing: list[str] = []
@@ -71,34 +66,6 @@ class Examination:
                 self._examine(name)
             self._recall()
         self.doubts |= dict.fromkeys(self.reading.disputed, DISPUTED)
-
-    @cached_property
-    def is_familiar(self) -> bool:
-        return resemblance(self.reading.layout.template, self.page.template) >= SAME_TEMPLATE
-
-    @cached_property
-    def is_altered(self) -> bool:
-        """Whether names that were on the template's pages have gone, and others have come."""
-        usual = self.reading.layout.template
-        return bool(usual - self.page.template) and bool(self.page.template - usual)
-
-    @cached_property
-    def is_restyled(self) -> bool:
-        """Whether more has changed than differs between the pages of one template."""
-        usual = self.reading.layout.template
-        return min(len(usual - self.page.template), len(self.page.template - usual)) > _DRIFT * len(
-            usual
-        )
-
-    @cached_property
-    def is_renewed(self) -> bool:
-        """Whether it has markup that the template lacks. A page emptied of its data has none."""
-        usual = self.reading.layout.template
-        return len(self.page.template - usual) > max(_FEW_NEW_NAMES, _DRIFT * len(usual))
-
-    @cached_property
-    def cause(self) -> str:
-        return obstacle(self.page) or ""
 
     def _examine(self, name: str) -> None:
         values = [record[name] for record in self.records if name in record]
@@ -127,11 +94,13 @@ class Examination:
         chance = counts.chance_of_absence(more)
         is_gone = chance < UNLIKELY and counts.absent_run + more > 2
         if is_gone:  # sites sort their records, so an unchanged template needs a longer run
-            signs = (not counts.gaps) + self.is_altered + self.is_restyled
+            signs = (not counts.gaps) + self.frame.is_altered + self.frame.is_restyled
             is_gone = signs > 1 or chance < UNLIKELY ** (1.7 if signs else 3)
         if self.gone.get(name, is_gone):
             self.doubts[name] = GONE
-        elif counts.present == counts.seen and (counts.seen > _FEW_RECORDS or self.is_altered):
+        elif counts.present == counts.seen and (
+            counts.seen > _FEW_RECORDS or self.frame.is_altered
+        ):
             self.hunches[name] = GONE
 
     def _examine_repeats(self, name: str, values: list[object], chance: float) -> None:
@@ -154,6 +123,9 @@ class Examination:
             profile = memory.profile(key)
             if not old and profile and profile.variety > 0.9:
                 old = memory.with_key(self.records[0].get(key))
+                # At another URL, a record with nothing else in common only shares its title.
+                if old and sum(self.records[0].get(name) == old[name] for name in old) < 3:
+                    old = old if self.frame.is_altered else None
             return [(self.records[0], old)] if old else []
         pairs = (
             (record, memory.with_key(record[key])) for record in self.records[:_RECORDS_RECALLED]
@@ -173,18 +145,18 @@ class Examination:
                 continue
             if 2 * sum(_is_swapped(name, new, old) for new, old in pairs) > len(pairs):
                 self.hunches[name] = SWAPPED
-            elif name not in pairs[0][0] and self._is_optional(name) and not self.is_renewed:
+            elif name not in pairs[0][0] and self._is_optional(name) and not self.frame.is_renewed:
                 if self._shows(pairs[0][1][name]):
                     self.hunches.setdefault(name, GONE)
-            elif name not in self.reading.confirmed or not self.is_familiar or _is_far(name, pairs):
+            elif (
+                name not in self.reading.confirmed
+                or not self.frame.is_familiar
+                or _is_far(name, pairs)
+            ):
                 self.hunches.setdefault(name, CHANGED if name in pairs[0][0] else GONE)
 
     def _shows(self, value: object) -> bool:
-        return isinstance(value, str) and len(value) > 2 and fold(value) in self._folded_text
-
-    @cached_property
-    def _folded_text(self) -> str:
-        return fold(text_of(self.page.root))
+        return isinstance(value, str) and len(value) > 2 and fold(value) in self.frame.text
 
     def _is_optional(self, name: str) -> bool:
         return name in self.memory.counts and self.memory.counts[name].gaps > 0
@@ -196,22 +168,21 @@ class Examination:
             return True
         if self.wrapper.many:
             is_thin = self.missing or not (self.reading.confirmed or len(self.records) > 2)
-            return bool(is_thin) and not self.is_familiar
+            return bool(is_thin) and not self.frame.is_familiar
         key, lacking = self.wrapper.key, len(self.missing)
         if not lacking and key in self.reading.confirmed and key not in self.reading.silent:
             return False
-        if not self.is_familiar and (lacking or not self.reading.confirmed):
+        if not self.frame.is_familiar and (lacking or not self.reading.confirmed):
             return 2 * lacking >= self.expected or key not in self.reading.confirmed
         if self.recalled and (lacking or self.reading.silent):
             new, old = self.recalled[0]
-            if 2 * sum(new.get(name) == old[name] for name in old) <= len(old) and new.get(
-                key
-            ) != old.get(key):
+            kept = sum(new.get(name) == old[name] for name in old)
+            if 2 * kept <= len(old) and new.get(key) != old.get(key):
                 return True
         if key in self.missing and 2 * lacking > self.expected:
             return True
         is_thin = 2 * lacking >= self.expected or key in self.reading.silent or key in self.missing
-        return is_thin and bool(self.cause)
+        return is_thin and bool(self.frame.cause)
 
     def verdict(self, settled: bool = False) -> Verdict:
         """``settled``: a repair has had its look, so hunches are dismissed."""
@@ -219,8 +190,10 @@ class Examination:
             return self._hollow_verdict(settled)
         reading, doubts = self.reading, dict(self.doubts)
         is_shaken = doubts or self.hunches or not reading.is_clean
-        is_foreign = bool(is_shaken) and not self.is_familiar
-        is_restyled = self.memory.is_due_for_a_look and len(self.memory) > 0 and self.is_restyled
+        is_foreign = bool(is_shaken) and not self.frame.is_familiar
+        is_restyled = (
+            self.memory.is_due_for_a_look and len(self.memory) > 0 and self.frame.is_restyled
+        )
         if is_foreign:
             shown = {name for record in self.records for name in record}
             doubts = dict.fromkeys(shown - reading.confirmed, UNCONFIRMED) | doubts
@@ -231,11 +204,8 @@ class Examination:
         if barred := {name for name, reason in doubts.items() if reason != DISPUTED}:
             withheld += len(records) * len(barred)
             records = [{n: v for n, v in record.items() if n not in barred} for record in records]
-            records = (
-                []
-                if self.wrapper.many and self.wrapper.key in barred
-                else [r for r in records if r]
-            )
+            is_keyless = self.wrapper.many and self.wrapper.key in barred
+            records = [record for record in records if record and not is_keyless]
         worth_trying = any(not self._is_dropped(name) for name in doubts)
         return Verdict(
             (Status.PARTIAL if doubts else Status.OK) if records else Status.BROKEN,
@@ -244,7 +214,7 @@ class Examination:
             doubts,
             withheld,
             suspect=not settled and bool(worth_trying or self.hunches or is_foreign or is_restyled),
-            worn=not settled and bool(reading.silent or reading.outvoted) and self.is_altered,
+            worn=not settled and bool(reading.silent or reading.outvoted) and self.frame.is_altered,
             key=self.wrapper.key,
         )
 
@@ -254,16 +224,18 @@ class Examination:
 
     def _hollow_verdict(self, settled: bool) -> Verdict:
         wrapper, page = self.wrapper, self.page
-        text, shows_known = self._folded_text, self._shows_known()
-        cause = self.cause
-        is_empty = self.is_gutted and (wrapper.many or len(wrapper.fields) == 1)
-        is_empty &= not self._is_full() and not (
+        text, shows_known = self.frame.text, self._shows_known()
+        cause = self.frame.cause
+        is_empty = self.frame.is_gutted and (wrapper.many or len(wrapper.fields) == 1)
+        is_empty &= not self.frame.is_full and not (
             self.records or self.reading.strays or self.doubts or shows_known
         )
         if is_empty and not (cause and "found" not in cause):
-            is_odd = self.is_altered or self._has_record_markup()
+            is_odd = self.frame.is_altered or self.frame.has_record_markup
             return Verdict(Status.EMPTY, page.url, suspect=is_odd and not settled)
-        if not cause and (len(text) < _LITTLE_TEXT or (self.is_gutted and not self._is_full())):
+        if not cause and (
+            len(text) < _LITTLE_TEXT or (self.frame.is_gutted and not self.frame.is_full)
+        ):
             cause = "a half-rendered page"
         if cause and not shows_known:
             return Verdict(Status.JUNK, page.url, suspect=not settled, cause=cause)
@@ -271,32 +243,13 @@ class Examination:
         withheld = sum(map(len, self.records + self.reading.strays))
         return Verdict(Status.BROKEN, page.url, [], doubts, withheld, suspect=not settled)
 
-    @property
-    def is_gutted(self) -> bool:
-        """The usual frame, with parts gone and next to nothing in their place."""
-        usual = self.reading.layout.template
-        return len(usual & self.page.template) > 0.4 * len(usual) and not self.is_renewed
-
-    def _is_full(self) -> bool:
-        """Whether a list's page has far more text than its frame, and no teaser to explain it."""
-        frame, root = self.reading.layout.shapes[0].frame, self.page.root
-        if not frame or len(self._folded_text) < 1.3 * frame + _APOLOGY:
-            return False
-        return not any(announces_teaser(text_of(one)) for one in root.iter("h1", "h2", "h3", "h4"))
-
-    def _has_record_markup(self) -> bool:
-        """Whether elements like the records are there, though not where the query looks."""
-        queries = [one.query for one in self.reading.layout.shapes[0].records[:1] if one.query]
-        steps = [parse(query).steps[-1]._replace(axis="descendant") for query in queries]
-        return any(len(compiled(f"/{step}")(self.page.root)) > 2 for step in steps)
-
     def _shows_known(self) -> bool:
         """Whether the page still shows what is remembered of it."""
         here = [record for url, record in self.memory.records() if url == self.page.url]
         values = [one[0] if isinstance(one, list) else one for r in here[:20] for one in r.values()]
         texts = [one for one in values if isinstance(one, str)]
         if words := [fold(one) for one in texts if "://" not in one]:
-            return sum(one in self._folded_text for one in words) > 0.6 * len(words)
+            return sum(one in self.frame.text for one in words) > 0.6 * len(words)
         links = set(map(self.page.absolute, _LINKS(self.page.root))) if texts else set()
         return sum(one in links for one in texts) > 0.6 * len(texts)
 

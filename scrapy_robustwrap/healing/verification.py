@@ -16,7 +16,8 @@ from scrapy_robustwrap.wrapper import Layout, Record, read_layout
 
 SURVIVOR, REMEMBERED, GUESSED = 1, 2, 4
 _FORMER_PRICE = re.compile(
-    r"(?<![a-z])(?:del|s|old|was|former|previous|regular|strike|before|original)(?![a-z])",
+    r"(?<![a-z])(?:del|s|old|was|former|previous|regular|strike|before|original|list|rrp|msrp)"
+    r"(?![a-z])",
     re.IGNORECASE,
 ).search
 
@@ -64,6 +65,8 @@ class Verification:
             return None
         if (misfits and 2 * right < len(values)) or self._follows_old_price(name):
             return None
+        if right == 1 and self._is_unshaken(name) and name not in batch.doubted:
+            return None  # one old value elsewhere on its page is no sign of a change
         found = f"{right} of {compared} remembered values found"
         return Mend(REMEMBERED, f"{found}, on {pages} of {len(readings)} pages")
 
@@ -96,3 +99,10 @@ class Verification:
         reasons = {exam.hunches.get(name) for exam in self.batch.exams.values()} - {None}
         locators = self.layout.shapes[0].fields.get(name, ())
         return reasons == {CHANGED} and any(_FORMER_PRICE(one.query) for one in locators[:1])
+
+    def _is_unshaken(self, name: str) -> bool:
+        """Whether the template is as it was, and the old locators still read something."""
+        exams = self.batch.exams.values()
+        return not any(
+            exam.frame.is_altered or name in exam.doubts or name in exam.missing for exam in exams
+        )

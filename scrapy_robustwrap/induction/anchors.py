@@ -25,6 +25,11 @@ _HEADING_TAGS = frozenset({"h2", "h3", "h4", "h5", "h6", "b", "strong"})
 _LETTER = re.compile(r"[^\W\d_]").search
 _WORD = re.compile(r"\w").search
 _BEFORE_NUMBER = re.compile(r"(\D{3,}?)[ (]*\d").match
+_PAGER = re.compile(
+    r"[^\w\s]{1,3}|\W*(?:next|prev(?:ious)?|older|newer|more|weiter|suivante?|siguiente|下一页|次へ)"
+    r"(?: \w{1,8})?\W*",
+    re.IGNORECASE,
+).fullmatch
 _DIGITS = re.compile(r"\d")
 
 
@@ -41,6 +46,8 @@ def _attribute_predicates(name: str, value: str) -> tuple[Predicate, ...]:
             found.append(Compare("equals", name, value))
         return tuple(found)
     if name in ("itemprop", "property", "itemtype"):
+        return (Compare("equals", name, value),)
+    if name in ("aria-label", "title") and _PAGER(value):
         return (Compare("equals", name, value),)
     if name in _NAMING_ATTRIBUTES or _NAMING_DATA(name):
         if is_stable_name(value.replace(":", "-")) and not (name == "id" and value[-1].isdigit()):
@@ -129,7 +136,9 @@ class Anchors:
         if first is None or index.tags[node] in ("html", "body"):
             return None
         stem = self._numbered_label(index, first)
-        if not (stem or self.is_label(index, first, is_own=before == len(index.tags))):
+        is_own = before == len(index.tags)
+        is_pager = is_own and index.tags[node] == "a" and _PAGER(index.text(node))
+        if not (stem or is_pager or self.is_label(index, first, is_own)):
             return None
         between = texts_in(index, first + 1, before if before < len(index.tags) else 0)
         if any(islice((n for n in between if _WORD(index.nodes[n])), reach, None)):

@@ -55,6 +55,8 @@ def learn_fields(
 
 def _is_far_fetched(leader: Candidate, name: str) -> bool:
     locator, place = leader.locator, leader.places[0]
+    if len(place.targets) > 1 and leader.agreement > 0.8:
+        return False  # several values in their order are no chance
     if len(place.hit.shown) < 3 or (locator.cut and (locator.path or "href" in locator.attributes)):
         return True
     return leader.prior < (-1 if is_named_for(place, name) else 1 if locator.cut else 0)

@@ -116,7 +116,7 @@ def _single(scope: Scope, hit: Hit) -> Iterator[Place]:
             yield Place(scope, hit._replace(node=parent, text=text, span=span), (parent,))
         return
     outer = max(finder.outermost(hit.node), scope.node)
-    if outer < hit.node and index.text(outer) == hit.text:
+    if outer < hit.node and index.tags[outer] != "head" and index.text(outer) == hit.text:
         yield Place(scope, hit._replace(node=outer), (outer,))
 
 
