@@ -33,7 +33,7 @@ class Column:
     node: int  # its first node in that scope, or -1 in JSON-LD
     keys: str = ""
     cells: dict[Scope, list[str]] = field(default_factory=lambda: defaultdict(list))
-    is_part: bool = False
+    part: Cut | None = None
 
     def cut(self, cut: Cut) -> Column | None:
         """The column of the parts that a cut keeps, if most texts have more than that part."""
@@ -42,9 +42,11 @@ class Column:
             for scope, texts in self.cells.items()
             if (parts := [p for t in texts if len(t) < 300 and (p := apply_cut(cut, t)) and p != t])
         }
-        return (
-            replace(self, cells=cells, is_part=True) if 2 * len(cells) > len(self.cells) else None
-        )
+        return replace(self, cells=cells, part=cut) if 2 * len(cells) > len(self.cells) else None
+
+    @property
+    def is_metadata(self) -> bool:
+        return self.node < 0 or self.scope.page.index.tags[self.node] == "meta"
 
     @property
     def label(self) -> str:
@@ -84,6 +86,7 @@ def _cells(scope: Scope) -> Iterator[tuple[tuple[Hashable, tuple[str, ...]], int
     page, index, finder = scope.page, scope.page.index, Finder.of(scope.page)
     start, end = (scope.node, scope.reach[1]) if scope.node else (1, len(index.tags))
     paths: dict[int, int] = {}
+    labels: dict[tuple[int, int], str] = {}
     node = start
     while node < end:
         tag, parent = index.tags[node], index.parent[node]
@@ -101,7 +104,9 @@ def _cells(scope: Scope) -> Iterator[tuple[tuple[Hashable, tuple[str, ...]], int
             if tag == "meta" and (text := without_markup(index.attribute(node, "content"))):
                 yield (path, ()), node, text.startswith("http"), text
             elif finder.size(node) and _is_one_text(index, finder, node):
-                yield ((path, _label(index, node)), ()), node, False, index.text(node)
+                # The further values of a list stand under the label of its first.
+                label = labels[parent, path] = _label(index, node) or labels.get((parent, path), "")
+                yield ((path, label), ()), node, False, index.text(node)
         node += 1
     for thing in () if scope.node else page.things:
         for path_in_json, text in leaves(thing):

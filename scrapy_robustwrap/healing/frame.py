@@ -53,7 +53,9 @@ class Frame:
     @property
     def is_gutted(self) -> bool:
         """The usual frame, with parts gone and next to nothing in their place."""
-        return len(self._lost_names) < 0.6 * len(self._layout.template) and not self.is_renewed
+        # A lean new theme also drops many names, but it brings a few of its own.
+        most_lost = (0.4 if self.new_names else 0.6) * len(self._layout.template)
+        return len(self._lost_names) < most_lost and not self.is_renewed
 
     @cached_property
     def is_full(self) -> bool:

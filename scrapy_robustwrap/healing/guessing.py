@@ -102,7 +102,7 @@ class Guesser:
         if profile is None:
             return []
         columns = [column for column in columns if column.is_link == (field.kind == "url")]
-        cuts = self._cuts(name, profile) if field.kind == "text" else []
+        cuts = self._cuts(name, profile) if field.kind != "url" else []
         columns += [part for cut in cuts for column in columns if (part := column.cut(cut))]
         guesses = [g for one in columns if (g := self._guess(name, field, profile, one, scopes))]
         if field.kind == "url" and scopes[0].node:
@@ -117,6 +117,12 @@ class Guesser:
             ]
         ]
         return sorted(vouched, key=lambda guess: -guess.score)
+
+    def _was_displayed(self, name: str) -> bool:
+        leaders = [
+            one.fields[name][0] for one in self.wrapper.layouts[0].shapes if name in one.fields
+        ]
+        return all(leader.query and not leader.attributes for leader in leaders)
 
     def _cuts(self, name: str, profile: Profile) -> list[Cut]:
         """How the value may be a part of a text: as it was before, or by its shape."""
@@ -141,7 +147,11 @@ class Guesser:
         }
         if column.is_link:  # a site that is rebuilt moves its files too
             signs["its values' shape"] = 0.2 + 0.5 * signs["its values' shape"]
-        signs["being a part"] = -0.3 * column.is_part
+        if column.part:
+            has_words = bool(stems(column.part.after + " " + column.part.before))
+            signs["the words around it"] = 0.5 if has_words else -0.3
+        if self._was_displayed(name) and column.is_metadata:
+            signs["being hidden"] = -0.25
         signs["nearness to its old values"] = self._nearness(name, values)
         if column.label and stems(column.label) in labels:
             signs[f"the label {column.label!r}"] = 1.0
@@ -249,12 +259,12 @@ def _clues(wrapper: Wrapper, name: str) -> tuple[set[frozenset[str]], frozenset[
 def _value(text: str, field: Field, column: Column) -> Any:
     if field.kind in ("text", "url"):
         return text if column.is_link == (field.kind == "url") else None
-    spans = mentions(text, field.kind) if len(text) < 60 and not column.is_link else []
-    return (
-        read(text[slice(*spans[0])], field.kind, all_conventions(field.kind))
-        if len(spans) == 1
-        else None
-    )
+    spans = mentions(text, field.kind) if len(text) < 80 and not column.is_link else []
+    if column.part and column.part.nth in (0, -1):
+        spans = spans[column.part.nth :][:1]
+    if len(spans) != 1:
+        return None
+    return read(text[slice(*spans[0])], field.kind, all_conventions(field.kind))
 
 
 def _repeats(values: dict[Scope, Any], taken: dict[Scope, Any]) -> bool:

@@ -16,7 +16,7 @@ from scrapy_robustwrap.wrapper import Reading, Record, Wrapper, read_page
 from scrapy_robustwrap.wrapper.locating import compiled
 
 GONE = "it is missing where it used to be"
-UNREAD = "this layout has no locator for it"
+UNREAD = "it was not found in this design"
 DISPUTED = "its locators disagree"
 MISFIT = "its values do not look as they used to"
 CONSTANT = "it has the same value on every record"

@@ -10,6 +10,7 @@ from msgspec import Struct
 from scrapy_robustwrap.healing.recognition import Batch
 from scrapy_robustwrap.healing.verdict import CHANGED, UNLIKELY
 from scrapy_robustwrap.learning.judging import LEAST_MATCH, match
+from scrapy_robustwrap.learning.places import hits_of
 from scrapy_robustwrap.learning.scope import listed
 from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.wrapper import Layout, Record, read_layout
@@ -52,8 +53,8 @@ class Verification:
         pages = sum(any(name in record for record in records) for records in readings)
         if len(readings) > 2 > pages and (counts is None or counts.presence > 0.6):
             return None
-        if mend.rung == GUESSED:  # it was chosen by its profile, and no known value is shown
-            return mend
+        if mend.rung == GUESSED:  # it was chosen by its profile, so only known values can refute it
+            return None if self._drops_known_items(name) else mend
         misfits = profile is not None and profile.misfits(values)
         right, compared = self._reproduced(name, self.readings)
         if mend.rung == SURVIVOR:
@@ -93,6 +94,20 @@ class Verification:
         compared = [(listed(new.get(name)), listed((old or {}).get(name))) for new, old in pairs]
         right = sum(match(new, old, field) >= LEAST_MATCH for new, old in compared if new and old)
         return right, sum(bool(old) for _, old in compared)
+
+    def _drops_known_items(self, name: str) -> bool:
+        """Whether a list has most of its remembered items, but not others that the page shows."""
+        field = self.batch.wrapper.fields[name]
+        for scope in self.batch.known if field.multiple and not self.batch.wrapper.many else ():
+            known, read = (
+                scope.value(name),
+                listed((self.readings[scope.page] or [{}])[0].get(name)),
+            )
+            lost = [one for one in known if one not in read]
+            shown = (hit.is_whole for one in lost for hit in hits_of(scope, one, field, data=False))
+            if 2 * len(lost) < len(known) and any(shown):
+                return True
+        return False
 
     def _follows_old_price(self, name: str) -> bool:
         """Whether the old value has only moved aside for a new one, as a price does in a sale."""

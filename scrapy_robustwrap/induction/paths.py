@@ -50,6 +50,8 @@ def induce_queries(samples: Sequence[Sample], describe: Anchors, best: int = 8) 
             if path.steps in ranked:
                 continue
             query = Query(path.steps, absolute=inducer.sample.context == 0)
+            if query.directions is None:
+                continue
             hits = selected = 0
             for sample, targets in zip(samples, wanted, strict=True):
                 found = Evaluator.of(sample.page).evaluate(query, sample.context)
