@@ -539,3 +539,22 @@ def test_a_next_link_learned_from_the_first_page_is_never_the_way_back(forward):
     wrapper = induce([numbered(1)], [{"next": "/page-2"}])
     assert wrapper.extract(numbered(2)) == [{"next": "https://shop.example/page-3"}]
     assert wrapper.extract(numbered(3)) == []
+
+
+def test_a_cut_never_gives_the_whole_text_where_its_mark_is_data():
+    def wine(book):
+        return book.author if book.number % 2 == BOOKS[0].number % 2 else None
+
+    assert_finds(
+        lambda b: f"<p>Add {b.title}{f' Goes with {wine(b)}' if wine(b) else ''}</p>", wine
+    )
+
+
+def test_a_small_number_is_not_taken_from_a_time():
+    assert_finds(
+        lambda b: (
+            f"<span title='{b.published} 10:{b.number % 50 + 10}'>today</span>"
+            f"<p>{BOOKS[0].number % 50 + 10} additions</p>"
+        ),
+        lambda _: BOOKS[0].number % 50 + 10,
+    )

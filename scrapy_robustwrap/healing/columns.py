@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
 from scrapy_robustwrap.alignment.clusters import position_of
-from scrapy_robustwrap.induction.anchors import looks_like_label
+from scrapy_robustwrap.induction.anchors import LONGEST_LABEL, looks_like_label
 from scrapy_robustwrap.learning.candidates import tables_of
 from scrapy_robustwrap.learning.priors import stems, text_before, words_around
 from scrapy_robustwrap.learning.scope import Scope
@@ -95,7 +95,7 @@ def _cells(scope: Scope) -> Iterator[tuple[tuple[Hashable, tuple[str, ...]], int
             continue
         if tag == TEXT:
             if 0 < finder.size(node) < finder.size(parent):
-                place = paths.get(parent), position_of(index, node), _label(index, node)
+                place = paths.get(parent), position_of(index, node), _label(scope, node)
                 yield (place, ()), node, False, index.text(node)
         elif tag[0] != "#":
             path = paths[node] = hash((paths.get(parent), _step(index, node, scope)))
@@ -105,7 +105,7 @@ def _cells(scope: Scope) -> Iterator[tuple[tuple[Hashable, tuple[str, ...]], int
                 yield (path, ()), node, text.startswith("http"), text
             elif finder.size(node) and _is_one_text(index, finder, node):
                 # The further values of a list stand under the label of its first.
-                label = labels[parent, path] = _label(index, node) or labels.get((parent, path), "")
+                label = labels[parent, path] = _label(scope, node) or labels.get((parent, path), "")
                 yield ((path, label), ()), node, False, index.text(node)
         node += 1
     for thing in () if scope.node else page.things:
@@ -125,17 +125,17 @@ def _step(index: Index, node: int, scope: Scope) -> Hashable:
     return tag, place, *names, *stable_classes(index.attribute(node, "class"))[:1]
 
 
-def _label(index: Index, node: int) -> str:
+def _label(scope: Scope, node: int) -> str:
+    """The label just before a node. In a list, a row's header cell is a field, not a label."""
+    index = scope.page.index
     before = text_before(index, node)
-    is_label = before and len(index.nodes[before]) < 80 and looks_like_label(index, before)
-    in_own_row = (before and index.tags[index.parent[before]] != "th") or _is_row_header(
-        index, before, node
-    )
-    return index.text(before) if before and is_label and in_own_row else ""
-
-
-def _is_row_header(index: Index, text: int | None, node: int) -> bool:
-    return text is not None and index.holds(index.parent[index.parent[text]], node)
+    if before is None or len(text := index.text(before)) > LONGEST_LABEL:
+        return ""
+    if scope.node:
+        return text if text.endswith(":") else ""
+    is_own_row = index.holds(index.parent[index.parent[before]], node)
+    is_near = is_own_row or index.tags[index.parent[before]] != "th"
+    return text if is_near and looks_like_label(index, before) else ""
 
 
 def _is_one_text(index: Index, finder: Finder, node: int) -> bool:

@@ -119,10 +119,9 @@ class Guesser:
         return sorted(vouched, key=lambda guess: -guess.score)
 
     def _was_displayed(self, name: str) -> bool:
-        leaders = [
-            one.fields[name][0] for one in self.wrapper.layouts[0].shapes if name in one.fields
-        ]
-        return all(leader.query and not leader.attributes for leader in leaders)
+        shapes = self.wrapper.layouts[0].shapes
+        locators = [one for shape in shapes for one in shape.fields.get(name, ())]
+        return all(one.query and not one.attributes for one in locators)
 
     def _cuts(self, name: str, profile: Profile) -> list[Cut]:
         """How the value may be a part of a text: as it was before, or by its shape."""
@@ -151,7 +150,8 @@ class Guesser:
             has_words = bool(stems(column.part.after + " " + column.part.before))
             signs["the words around it"] = 0.5 if has_words else -0.3
         if self._was_displayed(name) and column.is_metadata:
-            signs["being hidden"] = -0.25
+            # A name is the same in a page's metadata; a longer text is mostly worded anew.
+            signs["being hidden"] = -0.9 if len(str(profile.examples[0])) > 60 else -0.25
         signs["nearness to its old values"] = self._nearness(name, values)
         if column.label and stems(column.label) in labels:
             signs[f"the label {column.label!r}"] = 1.0

@@ -36,7 +36,9 @@ def _marks_before(prefix: str) -> list[str]:
     if not prefix.strip():
         return [""]
     last = _LAST_MARK(prefix)
-    marks = [prefix] * (len(prefix) <= _LONGEST_MARK) + [" ".join(prefix.split(" ")[-2:])]
+    marks = [prefix] * (len(prefix) <= _LONGEST_MARK) + [
+        " ".join(prefix.split(" ")[-n:]) for n in (2, 3)
+    ]
     if last:
         marks.append(prefix[last.start() - (prefix[last.start() - 1 : last.start()] == " ") :])
     return [mark.rstrip() if mark.rstrip().endswith(":") else mark for mark in marks]
@@ -68,7 +70,9 @@ def cuts_for(hit: Hit, kind: Kind) -> list[tuple[Cut | None, float]]:
     for after, before, last in product(afters, befores, (False, True)):
         cut = Cut(after=after, before=before, last=last and bool(after))
         found.setdefault(cut, _cost(after) + _cost(before) + 0.05 * last)
-        if not after or after == prefix:
+        # Without its marks a text is taken whole, so they must be a short label or punctuation.
+        is_short = not after or (after == prefix and len(after.split()) == 1)
+        if is_short and not before.strip()[:1].isalnum():
             found.setdefault(replace(cut, loose=True), found[cut] + 0.15)
     skipped, kept, dropped = len(prefix.split()), len(value.split()), len(suffix.split())
     by_words = 0.25 if kept <= 3 and any(map(str.isdigit, value)) else 0.6 + 0.1 * min(kept, 5)

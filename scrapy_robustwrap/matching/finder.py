@@ -30,6 +30,7 @@ from scrapy_robustwrap.values import Kind, conventions_showing, mentions
 Path = tuple[str | int, ...]
 
 _SHORT_TEXT = 120
+_NUMBERS = ("int", "float", "decimal")
 _SPREAD_VALUE = 24  # characters of a number or date beyond its first part
 _NOT_DATA = frozenset(
     "class id style d points viewbox transform sizes width height rows cols colspan rowspan size "
@@ -262,7 +263,14 @@ class Finder:
             place._replace(text=text, span=(start, end), conventions=conventions)
             for start, end in mentions(text[: 3 * _SHORT_TEXT], kind)
             if (conventions := conventions_showing(text[start:end], value))
+            and not (kind in _NUMBERS and _is_part_of_a_date(text, start, end))
         ][:1]
+
+
+def _is_part_of_a_date(text: str, start: int, end: int) -> bool:
+    """A day or a minute equals a small number all too often. A year is worth having."""
+    spans = mentions(text, "datetime") if end - start < 3 and len(text) > 7 else []
+    return any(low <= start < high for low, high in spans)
 
 
 def hits_in_data(finder: Finder, data: Any, value: Any, kind: Kind) -> list[Hit]:
