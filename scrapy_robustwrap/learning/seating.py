@@ -44,7 +44,7 @@ class Seating:
         filled = [bool(found) for found in leader.values]
         for one in self.rest:
             # Where the value is absent, a broader query finds something else in the same box.
-            if one.breadth > leader.breadth:
+            if one.breadth > leader.breadth or _encloses(one, leader):
                 one.locator = replace(one.locator, weak=True)
             pairs = [pair for pair in zip(leader.values, one.values, strict=True) if all(pair)]
             is_consistent = all(agree(*pair) for pair in pairs)
@@ -88,6 +88,16 @@ class Seating:
         named |= len({str(found) for found in one.values if found}) > 2
         close = one.agreement >= self.leader.agreement - 0.01
         return named and close and not one.locator.weak and not one.locator.first
+
+
+def _encloses(one: Candidate, leader: Candidate) -> bool:
+    """Whether it reads the leader's text by way of an element around it, which may gain more."""
+    ours, theirs = one.places[0], leader.places[0]
+    if ours.scope is not theirs.scope or not (ours.targets and theirs.targets) or one.is_labelled:
+        return False
+    outer, inner = ours.targets[0], theirs.targets[0]
+    index = ours.scope.page.index
+    return not ours.hit.attribute and index.holds(outer, inner) and index.parent[inner] > outer
 
 
 def _is_apart(one: Candidate, other: Candidate) -> bool:
