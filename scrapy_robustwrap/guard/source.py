@@ -29,6 +29,7 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 _WORDS = re.compile(r"[\w-]+").findall
 _SELVES = {"self", "cls"}
 _CONSTRUCTORS = {"__init__", "from_crawler"}
+_REQUEST_MAKERS = ("Request", "follow", "follow_all")
 _PLAIN = (str, int, float, Decimal, date, timedelta, type(None))
 _NOT_ARGUMENTS = {"name", "start_urls", "_job", "_version"}  # the last two are scrapyd's
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -68,10 +69,13 @@ class Source:
             return
         self._nodes[top] = module
         called = {node.func for node in ast.walk(top) if isinstance(node, ast.Call)}
+        handlers = {one for node in ast.walk(top) for one in _handlers_in(node)}
         for node in ast.walk(top):
             match node:
                 case ast.Attribute(ast.Name(owner), name, ast.Load()) if owner in _SELVES:
-                    if node in called or not _is_callback(getattr(self._class, name, None)):
+                    member = getattr(self._class, name, None)
+                    is_handler = node in handlers and inspect.isfunction(member)
+                    if node in called or not (is_handler or _is_callback(member)):
                         self._add_attribute(name)
                 case ast.Attribute(ast.Call(ast.Name("super")), name):
                     self._add_attribute(name)
@@ -170,6 +174,15 @@ def _is_callback(member: object) -> bool:
     return inspect.isfunction(member) and not {"response", "failure"}.isdisjoint(
         inspect.signature(member).parameters
     )
+
+
+def _handlers_in(node: ast.AST) -> list[ast.expr]:
+    """Return what a call gives a request as its callback or errback."""
+    if not isinstance(node, ast.Call):
+        return []
+    name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+    second = node.args[1:2] if name.endswith(_REQUEST_MAKERS) else []
+    return second + [one.value for one in node.keywords if one.arg in ("callback", "errback")]
 
 
 def _targets(node: ast.AST) -> list[str]:

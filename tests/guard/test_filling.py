@@ -19,6 +19,7 @@ from scrapy_robustwrap.store import WrapperId
 from tests.crawl.bookshop import BLOCK_PAGE, FIFO, ONE_AT_A_TIME, paths_of
 from tests.guard.spiders import (
     NOTING_CHANGES,
+    Catalogue,
     Details,
     Lists,
     OnPaths,
@@ -336,3 +337,25 @@ def test_a_field_that_shows_up_late_is_learned_too(shop):
     shop.crawl(Details, FIFO, paths=paths_of(sorted(shop.books, key=lambda b: bool(b.series))))
     shop.shop.design = "modern"
     assert in_order(shop.crawl(Details).items) == expected(shop.books, *FIELDS)
+
+
+class Typed(Catalogue):
+    def parse(self, page):
+        for link in page.css("article.book h3 a"):
+            yield {"type": "row", "title": link.css("::text").get()}
+            yield page.follow(link, self.parse_book)
+        yield from page.follow_all(css="li.next a")
+
+    def parse_book(self, page):
+        yield {"type": "product", "title": page.css("div.product h1::text").get()}
+
+
+def test_a_constant_of_the_code_wins_over_a_page_that_shows_it(shop):
+    shop.edit(lambda path, html: html.replace("<h3>", '<h3 title="row">'))
+    first = shop.crawl(Typed)
+    shop.edit(lambda path, html: html)
+    shop.shop.design = "modern"
+    result = shop.crawl(Typed)
+    assert len(first.items) == 56
+    assert in_order(result.items) == in_order(first.items)
+    assert result.lines("ERROR") == []
