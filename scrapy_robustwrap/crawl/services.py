@@ -6,6 +6,7 @@ import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from weakref import WeakSet
 
 from scrapy_robustwrap.crawl.holding import Holding
 from scrapy_robustwrap.crawl.options import Options
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Coroutine
 
     from scrapy.crawler import Crawler
+    from scrapy.http import Response
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ class Services:
         self.holding = Holding(crawler, self.options)
         self.revisits = Revisits(crawler)
         self.spares = Spares()
+        self.supplied: WeakSet[Response] = WeakSet()  # those that @extracts has read
         self.storage = Storage(crawler, self.options.hold_seconds)
         self._threads = ThreadPoolExecutor(THINKING_THREADS, "robustwrap")
         self._tasks: set[asyncio.Task[None]] = set()

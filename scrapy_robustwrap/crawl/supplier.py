@@ -47,6 +47,7 @@ class Supplier:
         self, callback: Callable[..., Any], response: Response, extractions: Sequence[Extraction]
     ) -> AsyncIterator[Any]:
         """Yield the callback's output, less what an earlier run on this page has yielded."""
+        self._services.supplied.add(response)
         revisits, request = self._services.revisits, response.request
         can_revisit = request is not None and revisits.has_room_for(request)
         records, wanted = await self._read(response, extractions, can_revisit)

@@ -39,7 +39,7 @@ class Watch:
         self._inspections: dict[str, Inspection] = {}
         self._rows: list[Row] = []
         self._held: list[Any] = []
-        self._is_on = True
+        self._has_given_up = False
         self._has_recovered = False
 
     async def run(self, outputs: AsyncIterator[Any]) -> AsyncIterator[Any]:
@@ -65,6 +65,11 @@ class Watch:
         finally:
             ward.watchers -= 1
             self._sight.error = None  # its traceback refers to the response
+
+    @property
+    def _is_on(self) -> bool:
+        """A callback that hands its response to an ``@extracts`` one is looked after there."""
+        return not (self._has_given_up or self._sight.response in self._post.services.supplied)
 
     async def _begin(self) -> None:
         ward = self._ward
@@ -139,7 +144,7 @@ class Watch:
         )
 
     def _give_up(self, error: Exception) -> None:
-        self._is_on = False
+        self._has_given_up = True
         if isinstance(error, LimitError):
             self._post.count("refused_pages")
             extra = {"spider": self._post.spider}

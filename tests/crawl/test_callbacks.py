@@ -84,7 +84,6 @@ def test_every_kind_of_callback_runs_once_with_its_records(fresh, loop_mode):
     assert result.alarms == []
 
 
-@pytest.mark.xfail(reason="the guard learns from what @extracts gave", strict=True)
 def test_a_callback_that_delegates_to_a_decorated_one_is_not_guarded_too(fresh):
     class Delegating(PagesSpider):
         def parse_book(self, response):
