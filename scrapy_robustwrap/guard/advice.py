@@ -80,7 +80,8 @@ def _selectors(wrapper: Wrapper, page: Page, name: str, value: Any) -> Iterator[
 def _code(page: Page, field: Field, way: Locator, scope: Any, value: Any) -> str:
     wanted, queries = parts_of(value), [way.query]
     if way.column:  # the cell's number stands in for its header
-        queries = [f"*[{number + 1}]/{way.query}" for number in range(len(scope))]
+        within = "" if way.query == "." else f"/{way.query}"
+        queries = [f"*[{number + 1}]{within}" for number in range(len(scope))]
     for query in queries:
         nodes = compiled(query)(scope)
         texts = [node_text(node, way.attributes, field.kind == "url") for node in nodes]

@@ -95,6 +95,7 @@ class Mending:
             self._post.count(f"{self._noun}_mended")
             self._post.count("values_filled", len(values) - blanked)
             self._post.count("values_blanked", blanked)
+            self._stream.has_filled |= len(values) > blanked
 
     def _is_better(self, entry: Entry, name: str, value: Any) -> bool:
         inspection, theirs = self._inspection, entry.theirs.get(name)
@@ -174,7 +175,7 @@ class Mending:
         if self._post.may_change:
             self._held.append(self._marked(output, record.keys() & values.keys()))
             self._post.count(f"{self._noun}_added")
-            self.has_added = True
+            self.has_added = self._stream.has_filled = True
 
     def _reason_not_to_add(self) -> str:
         skips = self._habits.skips.get(self._post.arguments)

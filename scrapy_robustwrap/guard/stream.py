@@ -50,6 +50,7 @@ class Stream:
         self.gate = Gate(post.services)
         self.advice = Advice()
         self.is_open = False
+        self.has_filled = False  # a value or a whole output, in this crawl
         self.passed: deque[str] = deque(maxlen=PAGES_PASSED)  # during a break
         self.troubled: set[str] = set()  # fields, in this crawl
         # By field: how much more often the callback was contradicted than confirmed.
@@ -155,8 +156,10 @@ class Stream:
         if lines := self.advice.take():
             mode = self.post.services.options.repair.value
             meanwhile = f"Its output is left as it is, since repair is {mode!r}."
-            if self.post.may_change:
+            if self.has_filled:
                 meanwhile = "Until then, we fill in what we can."
+            elif self.post.may_change:
+                meanwhile = "Nothing has been filled in."
             start = f"the site has changed: mend {self.post.name}. {meanwhile}"
             self.keeper.journal.log(logging.WARNING, "\n    ".join([start, *lines]))
 

@@ -359,3 +359,20 @@ def test_a_constant_of_the_code_wins_over_a_page_that_shows_it(shop):
     assert len(first.items) == 56
     assert in_order(result.items) == in_order(first.items)
     assert result.lines("ERROR") == []
+
+
+def test_the_selector_of_a_column_is_plain(shop):
+    def table(path, html):
+        rows = "".join(f"<tr><td>{b.title}</td><td>{b.author}</td></tr>" for b in shop.books)
+        return f"<table><tr><th>Title</th><th>Author</th></tr>{rows}</table>"
+
+    class Cells(Catalogue):
+        def parse(self, response):
+            for row in response.css("table.books tr")[1:]:
+                yield dict(zip(("title", "author"), row.css("td::text").getall(), strict=True))
+
+    shop.edit(lambda path, html: table(path, html).replace("<table", '<table class="books"'))
+    shop.crawl(Cells)
+    shop.edit(table)
+    result = shop.crawl(Cells)
+    assert selectors_in(result.log)["author"].endswith("record.xpath('*[2]/text()').get()")

@@ -92,12 +92,15 @@ def test_a_callback_that_skips_records_is_mended_but_gets_none_added(shop):
         assert in_order(assert_untouched(shop, Cheap, most="25").items) == cheap
 
     shop.edit(lambda path, html: html.replace('"author"', '"writer"'))
-    assert in_order(shop.crawl(Cheap, most="25").items) == cheap
+    result = shop.crawl(Cheap, most="25")
+    assert in_order(result.items) == cheap
+    assert "we fill in what we can" in result.log
 
     shop.shop.design = "modern"
     result = shop.crawl(Cheap, most="25")
     assert (result.items, guard_stats(result)["items_not_added"]) == ([], 28)
     assert "it leaves some out on purpose" in result.log
+    assert "parse.dict: the site has changed: mend parse. Nothing has been filled in." in result.log
 
 
 def test_records_are_added_only_under_arguments_that_skipped_none(shop):
