@@ -10,6 +10,7 @@ from scrapy_robustwrap.crawl.backoff import BackOff
 from scrapy_robustwrap.guard.context import is_same, origins_of
 from scrapy_robustwrap.guard.marks import Design, design_of
 from scrapy_robustwrap.guard.rows import CONTAINERS, is_blank, parts_of
+from scrapy_robustwrap.matching.folding import bare_link
 from scrapy_robustwrap.values import Kind, kind_of
 
 if TYPE_CHECKING:
@@ -85,9 +86,11 @@ class Habits(Struct):
     classes: dict[str, str] = {}  # by path, as "module:name"
     errback: str = ""
     domains: set[str] = set()  # that its links led to
+    follows_own_page: bool = False  # whether a link of its has led to the page that it was on
     scores: dict[str, Score] = {}  # on records that the wrapper was not learned from
     seeds: set[str] = set()  # digests of those that it was learned from
     skips: dict[str, bool] = {}  # by spider arguments: whether it left out a record
+    left_out: str = ""  # an example, to show the author
     furniture: set[str] = set()  # the values of rows that it leaves out on every page
     has_other_pages: bool = False  # sound ones, with none of its records
     designs: list[Design] = []
@@ -95,6 +98,10 @@ class Habits(Struct):
     broken: set[str] = set()
     lessons: BackOff = field(default_factory=BackOff)  # of those that brought nothing
     witnesses: list[Witness] = []
+
+    @property
+    def is_links(self) -> bool:
+        return bool(self.domains)
 
     def guarded(self, wrapper: Wrapper) -> list[str]:
         return [n for n in wrapper.fields if n in self.scores and self.scores[n].is_passed]
@@ -176,6 +183,10 @@ def record_of(row: Row, fields: Mapping[str, Field], page: Page) -> Record:
         if parts := [one for one in parts if one is not None]:
             record[name] = parts if declared.multiple or len(parts) > 1 else parts[0]
     return record
+
+
+def is_same_page(one: str, other: str) -> bool:
+    return bare_link(one.partition("#")[0]) == bare_link(other.partition("#")[0])
 
 
 def _tidied(value: Any, kind: Kind, page: Page) -> Any:

@@ -53,11 +53,15 @@ class Inspection:
         self.memory = stream.keeper.stored.memory
         self.entries: list[Entry] = []
         self.verdict: Verdict | None = None
-        self.pairing = Pairing(wrapper, stream.habits, [])
         self._in_break = in_break
         self._wants_look = in_break
         self.reasons = {"profiles"}  # for spending time on the page
         self._checks_profiles = in_break or stream.wants_look("profiles", _PROFILE_STRIDE)
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        """An empty one, until there is a verdict to compare with."""
+        return Pairing(self.wrapper, self.stream.habits, self.sight.page, [])
 
     def add(self, row: Row) -> Entry:
         wrapper = self.wrapper
@@ -81,7 +85,7 @@ class Inspection:
     def compare_with(self, verdict: Verdict) -> None:
         self.verdict = verdict
         self.wrapper = self.stream.wrapper or self.wrapper  # it may have been repaired
-        self.pairing = Pairing(self.wrapper, self.stream.habits, verdict.records)
+        self.pairing = Pairing(self.wrapper, self.stream.habits, self.sight.page, verdict.records)
         for entry in self.entries:
             entry.partner = self.pairing.take(entry.theirs)
 
@@ -176,9 +180,9 @@ class Inspection:
             stream.gate.note_working(set().union(*records))
         if self.verdict is None:
             return False
-        skipped = bool(self.pairing.omitted)
+        skipped = self.pairing.omitted
         if records or skipped:
-            stream.note_skipping(skipped=skipped)
+            stream.note_skipping(skipped)
         habits.has_other_pages |= not (records or skipped)
         has_faults = any(habits.has_news(entry.row, self.wrapper) for entry in self.entries)
         carried = list(filter(habits.is_carried, habits.fields))

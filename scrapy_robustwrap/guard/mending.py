@@ -182,7 +182,7 @@ class Mending:
         if skips is None:
             return "it was never seen to work with these spider arguments"
         if skips:
-            return "it leaves some out on purpose"
+            return f"it used to leave some out ({self._habits.left_out}), which may be on purpose"
         key = "url" if self._stream.is_links else self._inspection.wrapper.key
         return "" if key in self._inspection.guarded else f"{key} is not guarded"
 

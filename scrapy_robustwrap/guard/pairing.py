@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from scrapy_robustwrap.guard.habits import Score
+from scrapy_robustwrap.guard.habits import Score, is_same_page
 from scrapy_robustwrap.matching.folding import bare_link
 
 if TYPE_CHECKING:
     from collections.abc import Hashable, Iterator, Sequence
 
     from scrapy_robustwrap.guard.habits import Habits
+    from scrapy_robustwrap.page import Page
     from scrapy_robustwrap.wrapper import Record, Wrapper
 
 _COMMON_VALUE = 20  # records that share it, after which it does not help to tell them apart
+_HEADINGS = "//table[.//td]/descendant::tr[1][not(td)]/th"
 
 
 class Pairing:
     """Finds each of the callback's records among ours, as they come."""
 
-    def __init__(self, wrapper: Wrapper, habits: Habits, ours: Sequence[Record]) -> None:
+    def __init__(
+        self, wrapper: Wrapper, habits: Habits, page: Page, ours: Sequence[Record]
+    ) -> None:
         self.ours = ours
         self._wrapper = wrapper
         self._habits = habits
+        self._page = page
         self._holders: dict[Hashable, list[int]] = defaultdict(list)
         self._taken: set[int] = set()
         for number, record in enumerate(ours if wrapper.many else ()):
@@ -35,7 +41,7 @@ class Pairing:
         return [
             number
             for number, record in enumerate(self.ours)
-            if not (number in self._taken or self._habits.is_furniture(record, self._wrapper))
+            if not (number in self._taken or self._is_surplus(record))
         ]
 
     @property
@@ -65,6 +71,26 @@ class Pairing:
             elif name in theirs:
                 scores[name] = Score(missed=1)
         return scores
+
+    def _is_surplus(self, record: Record) -> bool:
+        """Whether only a wrapper would take it for a record, so that no filter left it out."""
+        if self._habits.is_furniture(record, self._wrapper):
+            return True
+        values = set(self._values(record))
+        if not self._habits.is_links:
+            return bool(values) and self._wrapper.many and {v for _, v in values} <= self._headings
+        if not isinstance(link := record.get("url"), str):
+            return False
+        if not link.lower().startswith(("http://", "https://")):
+            return True
+        if is_same_page(link, self._page.url):
+            return not self._habits.follows_own_page
+        twins = self._taken.intersection(self._holders.get(("url", bare_link(link)), ()))
+        return any(values.issubset(self._values(self.ours[number])) for number in twins)
+
+    @cached_property
+    def _headings(self) -> set[Hashable]:
+        return {self._bare("", cell.xpath("string()")) for cell in self._page.root.xpath(_HEADINGS)}
 
     def _find(self, theirs: Record) -> int | None:
         key = self._wrapper.key

@@ -106,7 +106,7 @@ class Settling:
             if stream.is_links:
                 lost.add(inspection.wrapper.key)
             else:
-                stream.note_skipping(skipped=True)
+                stream.note_skipping(inspection.pairing.omitted)
         if lost:
             self._post.count("odd_pages")
             stream.tell(

@@ -12,9 +12,9 @@ from scrapy_robustwrap.crawl import events
 from scrapy_robustwrap.crawl.backoff import BackOff
 from scrapy_robustwrap.crawl.locations import domain_of
 from scrapy_robustwrap.errors import StoreError
-from scrapy_robustwrap.guard.advice import Advice
+from scrapy_robustwrap.guard.advice import Advice, shown
 from scrapy_robustwrap.guard.gate import Gate
-from scrapy_robustwrap.guard.habits import MAX_DOMAINS, Habits, Score, record_of
+from scrapy_robustwrap.guard.habits import MAX_DOMAINS, Habits, Score, is_same_page, record_of
 from scrapy_robustwrap.guard.rows import LINKS
 from scrapy_robustwrap.guard.studying import Study
 from scrapy_robustwrap.guard.witnesses import witnesses_of
@@ -119,9 +119,14 @@ class Stream:
             self.habits.broken |= fields
             self.post.services.spawn(self.save(), self.id)
 
-    def note_skipping(self, *, skipped: bool) -> None:
+    def note_skipping(self, omitted: Sequence[Record], *, has_stopped: bool = False) -> None:
+        skipped = has_stopped or bool(omitted)
         if skipped and not self.habits.skips.get(self.post.arguments):
-            message = f"{self.post.name} leaves out some of these, so none will ever be added"
+            self.habits.left_out = shown(omitted[0]) if omitted else "the rest, by CloseSpider"
+            message = (
+                f"{self.post.name} leaves out some of these ({self.habits.left_out}), "
+                "which may be on purpose, so none will ever be added"
+            )
             self.tell("skips", message, logging.INFO)
         self.habits.note_skipping(self.post.arguments, skipped=skipped)
 
@@ -129,6 +134,8 @@ class Stream:
         for row, context in rows:
             self.habits.meet(row, context)
             self.post.classes |= {self.habits.classes[p]: cls for p, cls in row.classes.items()}
+            if self.is_links and is_same_page(row.values["url"], context["response.url"]):
+                self.habits.follows_own_page = True
             if self.is_links and len(self.habits.domains) < MAX_DOMAINS:
                 self.habits.domains.add(domain_of(row.values["url"]))
         for row, context in rows:
@@ -182,7 +189,7 @@ class Stream:
             if trial is None or (trial.learning and not await self._adopt(trial, samples)):
                 return
         self.note_scores(trial.scores)
-        self.note_skipping(skipped=trial.skipped)
+        self.note_skipping(trial.skipped)
         furniture = {str(value) for record in trial.furniture for value in record.values()}
         self.habits.furniture = furniture or self.habits.furniture
         self.habits.has_other_pages |= not all(sample.rows for sample in samples)

@@ -58,7 +58,7 @@ class Trial:
     scores: dict[str, Score] = field(default_factory=lambda: defaultdict(Score))  # seeds aside
     faults: dict[Place, set[str]] = field(default_factory=dict)
     merit: int = 0
-    skipped: bool = False
+    skipped: list[Record] = field(default_factory=list)
     furniture: list[Record] = field(default_factory=list)
 
 
@@ -191,7 +191,7 @@ class Study:
             records: list[Record] = []
             with suppress(RobustwrapError):
                 records = wrapper.extract(page)
-            pairing = Pairing(wrapper, self._habits, records)
+            pairing = Pairing(wrapper, self._habits, page, records)
             for position, row in enumerate(rows):
                 theirs = record_of(row, wrapper.fields, page)
                 partner = pairing.take(theirs)
@@ -208,7 +208,7 @@ class Study:
                     trial.faults[number, position] = faults
             omitted += [pairing.omitted] if records else []
         trial.furniture = _furniture(omitted, wrapper)
-        trial.skipped = any(omitted) and not trial.furniture
+        trial.skipped = [] if trial.furniture else [one for some in omitted for one in some]
         passed = (totals[name] for name, score in trial.scores.items() if score.is_passed)
         trial.merit = sum(score.right - score.wrong for score in passed)
         return trial

@@ -120,7 +120,7 @@ class Watch:
         try:
             if isinstance(error, CloseSpider):  # a limit of the spider's own
                 for inspection in self._inspections.values():
-                    inspection.stream.note_skipping(skipped=True)
+                    inspection.stream.note_skipping([], has_stopped=True)
             else:
                 self._sight.error = error
             if self._is_on:

@@ -361,7 +361,7 @@ def test_a_constant_of_the_code_wins_over_a_page_that_shows_it(shop):
     assert result.lines("ERROR") == []
 
 
-def test_the_selector_of_a_column_is_plain(shop):
+def test_a_heading_row_is_no_skip_and_a_columns_selector_is_plain(shop):
     def table(path, html):
         rows = "".join(f"<tr><td>{b.title}</td><td>{b.author}</td></tr>" for b in shop.books)
         return f"<table><tr><th>Title</th><th>Author</th></tr>{rows}</table>"
@@ -372,7 +372,8 @@ def test_the_selector_of_a_column_is_plain(shop):
                 yield dict(zip(("title", "author"), row.css("td::text").getall(), strict=True))
 
     shop.edit(lambda path, html: table(path, html).replace("<table", '<table class="books"'))
-    shop.crawl(Cells)
+    first = shop.crawl(Cells)
     shop.edit(table)
     result = shop.crawl(Cells)
+    assert result.items == first.items
     assert selectors_in(result.log)["author"].endswith("record.xpath('*[2]/text()').get()")

@@ -99,7 +99,7 @@ def test_a_callback_that_skips_records_is_mended_but_gets_none_added(shop):
     shop.shop.design = "modern"
     result = shop.crawl(Cheap, most="25")
     assert (result.items, guard_stats(result)["items_not_added"]) == ([], 28)
-    assert "it leaves some out on purpose" in result.log
+    assert re.search(r"used to leave some out \(.*'title': .*\), which may be on purp", result.log)
     assert "parse.dict: the site has changed: mend parse. Nothing has been filled in." in result.log
 
 

@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 import scrapy
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
@@ -156,3 +157,30 @@ def test_a_link_whose_callback_needs_a_computed_argument_is_reported(shop):
     result = shop.crawl(Timed)
     assert in_order(result.items) == expected(shop.books[:8], "title", "author", "price")
     assert "1 not added, since missing a required argument: 'asked'" in result.log
+
+
+class Menu(Catalogue):
+    def parse(self, response):
+        for link in dict.fromkeys(response.css("ul.menu a::attr(href)").getall()):
+            if link.startswith("/book/") and link != self.unwanted:
+                yield response.follow(link, self.parse_book)
+
+    def parse_book(self, response):
+        yield {"title": response.css("h1::text").get()}
+
+
+@pytest.mark.parametrize(("unwanted", "restored"), [("", 28), ("/book/9", 0)])
+def test_links_that_lead_nowhere_new_are_no_skips(shop, unwanted, restored):
+    def serve(name):
+        links = [book.path for book in shop.books]
+        links[5:5] = "page-1", "#", "#top", "mailto:shop@example.com", "/book/1"
+        menu = "".join(f'<li><a href="{link}">Open</a></li>' for link in links)
+        home = f'<h1>Menu</h1><ul class="{name}">{menu}</ul>'
+        shop.edit(lambda path, html: html if path.startswith("/book/") else home)
+
+    serve("menu")
+    assert len(assert_untouched(shop, Menu, unwanted=unwanted).items) == 28 - bool(unwanted)
+    serve("entries")
+    result = shop.crawl(Menu, unwanted=unwanted)
+    assert (len(result.items), len(shop.site.paths)) == (restored, restored + 1)
+    assert ("/book/9'}), which may be on purpose" in result.log) == bool(unwanted)
