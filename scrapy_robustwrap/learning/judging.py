@@ -100,7 +100,7 @@ class Judge:
 
     def _mention(self, texts: list[str], locator: Locator) -> str:
         text = apply_cut(locator.cut, texts[0]) if texts and locator.cut else "".join(texts[:1])
-        return mention_in(text, locator, self.field)
+        return mention_in(text, self.field.kind, locator.cut.nth if locator.cut else None)
 
     def matches(self, candidate: Candidate) -> list[float]:
         values = candidate.values

@@ -27,6 +27,9 @@ _NEEDS_RESOLVING = re.compile(r"/\.|//|[\t\r\n;]|[?#]$|\?#").search
 _PLAIN_RELATIVE = re.compile(r"[\w%~-][^:]*").fullmatch
 _IDS: Any = etree.XPath("//@id", smart_strings=False)
 _CLASSES: Any = etree.XPath("//@class", smart_strings=False)
+_LINKED_DATA: Any = etree.XPath(
+    "/descendant::script[contains(@type, 'ld+json')]/text()", smart_strings=False
+)
 _HAS_DIGIT = re.compile(r"\d").search
 _DEFAULT_PORT = re.compile(r"^(?:(http://[^/]*):80|(https://[^/]*):443)(?=/|$)")
 _PLAIN_BASE = re.compile(r"(https?://[\w.:-]+)/(?:[\w%-][\w%.-]*/)*(?=[^/?#]*(?:[?#]|$))").match
@@ -229,8 +232,7 @@ class Source:
     @cached_property
     def things(self) -> list[dict[str, Any]]:
         """The page's JSON-LD objects: those at the top, in a graph or a page's main entity."""
-        numbers = [n for n, (kind, _) in enumerate(self.scripts) if "ld+json" in kind.lower()]
-        found = [one for number in numbers for one in follow(self.script_json(number), ())]
+        found = follow([json_in(text) for text in _LINKED_DATA(self.root)], ())
         for key in "@graph", "mainEntity":
             found += follow(found, (key,))
         return [thing for thing in found if isinstance(thing, dict)]

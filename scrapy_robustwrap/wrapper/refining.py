@@ -10,11 +10,11 @@ from scrapy_robustwrap.values import all_conventions, mentions, read
 
 if TYPE_CHECKING:
     from scrapy_robustwrap.page.source import Source
+    from scrapy_robustwrap.values import Kind
     from scrapy_robustwrap.wrapper.model import Cut, Field, Locator
 
 _BLANKS = frozenset({"", "-", "\u2013", "\u2014"})  # a dash is how a table says "nothing"
 _SHAPE_PARTS = {"9": r"\d++", "a": r"[^\W\d_]++", "#": r"\d++(?:[.,]\d++)*+"}
-_mentions = lru_cache(maxsize=1024)(mentions)
 
 
 @lru_cache(maxsize=256)
@@ -43,13 +43,12 @@ def apply_cut(cut: Cut, text: str) -> str:
     return text.strip()
 
 
-def mention_in(text: str, locator: Locator, field: Field) -> str:
-    """The number or date that the locator means."""
-    spans = _mentions(text, field.kind)
-    if not locator.cut:  # the examples had one; of several, none is guessed
-        return text[slice(*spans[0])] if len({text[slice(*span)] for span in spans}) == 1 else ""
-    nth = locator.cut.nth
-    return text[slice(*spans[nth])] if -len(spans) <= nth < len(spans) else ""
+def mention_in(text: str, kind: Kind, nth: int | None) -> str:
+    """The text's ``nth`` number or date. Without that, its only one; none is guessed."""
+    found = [text[start:end] for start, end in mentions(text, kind)]
+    if nth is None:
+        return found[0] if len(set(found)) == 1 else ""
+    return found[nth] if -len(found) <= nth < len(found) else ""
 
 
 def refine(
@@ -64,11 +63,14 @@ def refine(
         texts = [part.strip() for text in texts for part in text.split(locator.separator)]
     kind = field.kind
     if kind == "text":
-        return [text for text in texts if text not in _BLANKS]
+        return texts if _BLANKS.isdisjoint(texts) else [one for one in texts if one not in _BLANKS]
     if kind == "url":
-        return [link for text in texts if (link := page.absolute(text))]
-    known = locator.conventions and not foreign
-    conventions = frozenset(locator.conventions) if known else all_conventions(kind)
-    found = (mention_in(text, locator, field) for text in texts)
-    values = (read(mention, kind, conventions) for mention in found if mention)
-    return [value for value in values if value is not None]
+        return list(filter(None, map(page.absolute, texts)))
+    conventions, nth = () if foreign else locator.conventions, cut.nth if cut else None
+    return [value for text in texts if (value := _typed(text, kind, conventions, nth)) is not None]
+
+
+@lru_cache(maxsize=4096)
+def _typed(text: str, kind: Kind, conventions: tuple[str, ...], nth: int | None) -> Any:
+    mention = mention_in(text, kind, nth)
+    return read(mention, kind, frozenset(conventions) or all_conventions(kind)) if mention else None
