@@ -2,7 +2,7 @@
 
 import pytest
 
-from scrapy_robustwrap import Status, induce
+from scrapy_robustwrap import Page, Status, induce
 from scrapy_robustwrap.healing import Memory, judge, repair
 from tests.shelf import BOOKS, framed
 
@@ -102,3 +102,18 @@ def test_the_memory_is_bounded_and_keeps_the_start_of_the_crawl(details):
     assert len(memory) == 400
     assert memory.at(BOOKS[0].url)["title"] == BOOKS[0].title
     assert memory.urls(1)[0].startswith("https://shop.example/499")
+
+
+def test_another_language_of_the_site_has_its_own_way_to_write_numbers():
+    def priced(book, language, price):
+        html = f"<html lang='{language}'><h1>{book.title}</h1><p class='price'>{price}</p>"
+        return Page(html, f"https://shop.example/{language}{book.path}")
+
+    english = [priced(book, "en", f"{1000 + book.price:,.2f}") for book in BOOKS[:12]]
+    wrapper, memory = crawled(english, {"title": BOOKS[0].title, "price": 1000 + BOOKS[0].price})
+    shown = ["1.299", "1.050,50", "1.010,25", "1.075,00"]
+    german = [priced(book, "de", price) for book, price in zip(BOOKS[20:], shown, strict=False)]
+    assert wrapper.extract(german[0]) == [{"title": BOOKS[20].title}]
+    repaired = repair(wrapper, memory, german).wrapper
+    assert repaired.extract(german[0])[0]["price"] == 1299
+    assert repaired.extract(priced(BOOKS[0], "en", "1.299"))[0]["price"] == 1.299

@@ -40,7 +40,7 @@ class Batch:
         """The fields that want a new look."""
         if self.is_restyled:
             return set(self.wrapper.fields)
-        return self.doubted.union(*(exam.hunches for exam in self.exams.values()))
+        return self.doubted.union(*(e.hunches.keys() | e.abroad for e in self.exams.values()))
 
     @cached_property
     def doubted(self) -> set[str]:
@@ -48,7 +48,7 @@ class Batch:
         exams = self.exams.values()
         if any(exam.is_hollow for exam in exams):
             return set(self.wrapper.fields)
-        return {n for e in exams for n in (*e.doubts, *e.reading.silent, *e.reading.outvoted)}
+        return {n for e in exams for n in (*e.doubts, *e.reading.shaky)}
 
     @cached_property
     def junk(self) -> set[Page]:

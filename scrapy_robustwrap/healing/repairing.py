@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scrapy_robustwrap.errors import LimitError
+from scrapy_robustwrap.healing.adoption import combined, gains_of, with_layout
 from scrapy_robustwrap.healing.ladder import Ladder
 from scrapy_robustwrap.healing.memory import Memory
 from scrapy_robustwrap.healing.recognition import Batch
@@ -20,9 +21,8 @@ from scrapy_robustwrap.healing.verification import GUESSED, SURVIVOR, Mend
 from scrapy_robustwrap.learning.placing import SAME_TEMPLATE, by_template
 from scrapy_robustwrap.learning.seeding import cleaned
 from scrapy_robustwrap.page import Page, resemblance
-from scrapy_robustwrap.wrapper import Layout, Record, Wrapper
+from scrapy_robustwrap.wrapper import Layout, Wrapper
 
-MOST_LAYOUTS = 6
 _MOST_TEMPLATES = 5
 _MOST_PAGES = 16
 _FEWEST_LOSSES = 3
@@ -59,7 +59,7 @@ def repair(
     unknown: set[str] = set()  # the pages show too few of their known values
     mended: dict[str, Mend] = {}
     junk: set[Page] = set()
-    for group in by_template(troubled, troubled)[:_MOST_TEMPLATES]:
+    for group in by_template(troubled, troubled, wrapper.fields.values())[:_MOST_TEMPLATES]:
         exams = [before[page] for page in group[:_MOST_PAGES]]
         if layout := _earlier_layout(wrapper, memory, earlier, group):
             mends = dict.fromkeys(
@@ -68,13 +68,13 @@ def repair(
         else:
             ladder = Ladder(Batch(wrapper, memory, exams, known))
             ladder.climb(guess, least_share)
-            layout, mends = _combined(ladder), ladder.mends
+            layout, mends = combined(ladder), ladder.mends
             shown = Counter(name for scope in ladder.batch.known for name in scope.seed or ())
             unknown |= {name for name in wrapper.fields if shown[name] < 2}
             junk |= ladder.batch.junk
         if layout:
-            trial = _with_layout(repaired, layout, frozen, wrapper)
-            if gains := _gains(exams, _examine(trial, memory, group[:_MOST_PAGES])):
+            trial = with_layout(repaired, layout, frozen, wrapper)
+            if gains := gains_of(exams, _examine(trial, memory, group[:_MOST_PAGES])):
                 repaired = trial
                 mended |= {name: mend for name, mend in mends.items() if name in gains}
     after = before if repaired is wrapper else _examine(repaired, memory, pages)
@@ -95,7 +95,6 @@ def repair(
         if page in provisional and repaired is not wrapper
     )
     unproven = {name for name, mend in mended.items() if mend.rung == GUESSED}.union(failed)
-    unproven |= {wrapper.key} if _are_unread(before, verdicts) else set()
     return Repair(
         None if repaired is wrapper else repaired,
         broken=changed or bool(failed),
@@ -104,12 +103,6 @@ def repair(
         verdicts=verdicts,
         wants_known_pages=not unknown.isdisjoint(unproven),
     )
-
-
-def _are_unread(exams: dict[Page, Examination], verdicts: list[Verdict]) -> bool:
-    """Whether pages that pass for empty have other markup than the empty frame would."""
-    is_empty = {verdict.url for verdict in verdicts if verdict.status is Status.EMPTY}
-    return any(page.url in is_empty and exam.frame.is_renewed for page, exam in exams.items())
 
 
 def _examine(wrapper: Wrapper, memory: Memory, pages: Sequence[Page]) -> dict[Page, Examination]:
@@ -155,63 +148,3 @@ def _earlier_layout(
                 ):
                     return layout
     return None
-
-
-def _combined(ladder: Ladder) -> Layout | None:
-    """The new layout, in which the sound fields of an unchanged template stay as they were."""
-    new, old = ladder.layout, next(iter(ladder.batch.exams.values())).reading.layout
-    if new is None or ladder.batch.is_redesign:
-        return new
-    main, was = new.shapes[0], old.shapes[0]
-    if was.records and not {one.query for one in was.records} & {one.query for one in main.records}:
-        return new
-    fields = was.fields | {
-        n: ways for n, ways in main.fields.items() if n in ladder.batch.troubled - ladder.sound
-    }
-    return replace(new, shapes=(replace(main, fields=fields), *old.shapes[1:]))
-
-
-def _with_layout(
-    wrapper: Wrapper, layout: Layout, frozen: Collection[str], old: Wrapper
-) -> Wrapper:
-    """The old layouts stay, for a site that serves both or goes back."""
-    others = [
-        one
-        for one in wrapper.layouts
-        if one.template != layout.template or one.locale != layout.locale or _differs(one, layout)
-    ]
-    changed = replace(wrapper, layouts=(layout, *others[: MOST_LAYOUTS - 1]))
-    for name in frozen:
-        changed = changed.with_field_from(old, name)
-    return changed
-
-
-def _differs(one: Layout, other: Layout) -> bool:
-    return any(not other.has(name) for shape in one.shapes for name in shape.fields)
-
-
-def _gains(before: list[Examination], after: dict[Page, Examination]) -> set[str]:
-    """The fields that read differently or more surely; none if the pages lose by the change."""
-    gains: set[str] = set()
-    balance = 0
-    for old in before:
-        new = after.get(old.page)
-        if new is None:
-            continue
-        was, now = old.verdict(settled=True).records, new.verdict(settled=True).records
-        balance += sum(map(len, now)) - sum(map(len, was))
-        gains |= {n for n in old.wrapper.fields if _column(was, n) != _column(now, n) != []}
-        if now:
-            shaky = (e.reading.silent | e.reading.outvoted for e in (old, new))
-            gains |= next(shaky) - next(shaky)
-            gains |= (
-                set()
-                if old.frame.is_familiar and not old.frame.is_restyled
-                else {name for record in now for name in record}
-            )
-    is_familiar = all(exam.frame.is_familiar and not exam.hunches for exam in before)
-    return set() if balance < 0 and is_familiar else gains
-
-
-def _column(records: list[Record], name: str) -> list[Any]:
-    return [record[name] for record in records if name in record]

@@ -14,6 +14,7 @@ from scrapy_robustwrap.matching.likeness import closeness
 from scrapy_robustwrap.page import Page
 from scrapy_robustwrap.wrapper import Reading, Record, Wrapper, read_page
 from scrapy_robustwrap.wrapper.locating import compiled
+from scrapy_robustwrap.wrapper.model import MOST_LAYOUTS
 
 GONE = "it is missing where it used to be"
 UNREAD = "it was not found in this design"
@@ -158,6 +159,14 @@ class Examination:
     def _shows(self, value: object) -> bool:
         return isinstance(value, str) and len(value) > 2 and fold(value) in self.frame.text
 
+    @property
+    def abroad(self) -> set[str]:
+        """The fields whose conventions are yet to be learned for the page's host and language."""
+        layouts = self.wrapper.layouts
+        if len(layouts) >= MOST_LAYOUTS or any(one.locale == self.page.locale for one in layouts):
+            return set()
+        return {name for name, field in self.wrapper.fields.items() if field.has_conventions}
+
     def _is_optional(self, name: str) -> bool:
         return name in self.memory.counts and self.memory.counts[name].gaps > 0
 
@@ -214,7 +223,7 @@ class Examination:
             doubts,
             withheld,
             suspect=not settled and bool(worth_trying or self.hunches or is_foreign or is_restyled),
-            worn=not settled and bool(reading.silent or reading.outvoted) and self.frame.is_altered,
+            worn=not settled and bool((reading.shaky and self.frame.is_altered) or self.abroad),
             key=self.wrapper.key,
         )
 

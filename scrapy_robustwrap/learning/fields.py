@@ -17,6 +17,7 @@ from scrapy_robustwrap.learning.findings import Finding
 from scrapy_robustwrap.learning.judging import LEAST_MATCH, Judge, has_digit
 from scrapy_robustwrap.learning.places import Place, places_of
 from scrapy_robustwrap.learning.priors import field_stems, is_named_for, prior, stems
+from scrapy_robustwrap.learning.sampling import spread
 from scrapy_robustwrap.learning.scope import Scope
 from scrapy_robustwrap.learning.seating import Seating, spot_of
 from scrapy_robustwrap.wrapper import Cut, Field, Locator
@@ -109,8 +110,7 @@ def _ranked(name: str, judge: Judge) -> list[Candidate]:
 
 
 def _voted_places(name: str, field: Field, seeded: list[Scope]) -> list[tuple[list[Place], float]]:
-    stride = max(len(seeded) / _SEEDS_SEARCHED, 1)
-    searched = [seeded[int(n * stride)] for n in range(min(len(seeded), _SEEDS_SEARCHED))]
+    searched = spread(seeded, _SEEDS_SEARCHED)
     groups: dict[Hashable, list[tuple[Place, float]]] = defaultdict(list)
     for scope in searched:
         seen: Counter[Hashable] = Counter()

@@ -73,7 +73,7 @@ class Judge:
     def read(self, candidate: Candidate) -> None:
         """Fill in the candidate's values, learning its conventions and whether the first counts."""
         locator, field = candidate.locator, self.field
-        if field.kind not in ("text", "url"):
+        if field.has_conventions:
             locator = replace(locator, conventions=self._conventions(candidate))
         pairs = zip(candidate.texts, self.scopes, strict=True)
         values = [
@@ -89,7 +89,9 @@ class Judge:
     def _conventions(self, candidate: Candidate) -> tuple[str, ...]:
         kind, locator = self.field.kind, candidate.locator
         possible = all_conventions(kind)
-        shown = [self._mention(texts, locator) for texts in candidate.texts]
+        locale = self.scopes[0].page.locale  # another host or language may write them otherwise
+        pairs = zip(candidate.texts, self.scopes, strict=True)
+        shown = [self._mention(texts, locator) * (s.page.locale == locale) for texts, s in pairs]
         evidence = [
             conventions_showing(shown[n], self.wanted[n][0]) for n in self.seeded if shown[n]
         ]

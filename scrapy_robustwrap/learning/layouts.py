@@ -40,6 +40,7 @@ class LayoutLearner:
     def __init__(self, fields: dict[str, Field], key: str, pages: list[Page]) -> None:
         self.fields, self.key, self.pages = fields, key, pages
         self.result = LearnedLayout()
+        self._locale = ""
 
     def of_pages(self, seeded: list[Scope]) -> LearnedLayout:
         """Where each page is one record."""
@@ -137,6 +138,7 @@ class LayoutLearner:
 
     def _shape(self, scopes: list[Scope], describe: Anchors) -> Shape:
         locators = {}
+        self._locale = self._locale or scopes[0].page.locale
         found = learn_fields(self.fields, self.key, scopes, describe)
         for name in self.fields:
             seeded = [scope for scope in scopes if scope.value(name)]
@@ -152,7 +154,7 @@ class LayoutLearner:
         if shapes:
             counts = Counter(name for page in self.pages for name in page.template)
             usual = sorted(name for name, count in counts.items() if 2 * count > len(self.pages))
-            self.result.layout = Layout(tuple(shapes), frozenset(usual), self.pages[0].locale)
+            self.result.layout = Layout(tuple(shapes), frozenset(usual), self._locale)
         return self.result
 
     @staticmethod

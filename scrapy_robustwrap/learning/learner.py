@@ -135,12 +135,12 @@ def learn_layouts(
         listed = listed_seeds(homes, fields, key)
         return [
             LayoutLearner(fields, key, group).of_lists({p: listed[p] for p in group if p in listed})
-            for group in by_template(pages, list(listed))
+            for group in by_template(pages, list(listed), fields.values())
         ]
     scopes = seeded_pages(homes, fields, key)
     return [
         LayoutLearner(fields, key, group).of_pages([s for s in scopes if s.page in group])
-        for group in by_template(pages, [scope.page for scope in scopes])
+        for group in by_template(pages, [scope.page for scope in scopes], fields.values())
     ]
 
 

@@ -54,7 +54,7 @@ def find_listing(
     for seed in {repr(seed): seed for seed in seeds}.values():
         scope = Scope(page, seed)
         if scope.value(key) and (hits := hits_of(scope, scope.value(key)[0], fields[key], False)):
-            is_typed = fields[key].kind not in ("text", "url")
+            is_typed = fields[key].has_conventions
             hits.sort(key=lambda hit: (not (hit.is_whole or is_typed), bool(hit.attribute)))
             found.append((seed, hits[: _HITS_CLUSTERED * (3 if len(seeds) < 4 else 1)]))
         if len(found) == _SEEDS_CLUSTERED:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from scrapy_robustwrap.learning.listings import find_listing
 from scrapy_robustwrap.learning.scope import Scope
@@ -36,20 +36,24 @@ def unpinned(seed: Record) -> Record:
     return {name: value for name, value in seed.items() if name != URL} if URL in seed else seed
 
 
-def by_template(pages: Sequence[Page], leaders: Sequence[Page]) -> list[list[Page]]:
+def by_template(
+    pages: Sequence[Page], leaders: Sequence[Page], fields: dict[str, Field]
+) -> list[list[Page]]:
     """The leaders, grouped by template, each group followed by the other pages of its template."""
     groups: list[list[Page]] = []
+    # Numbers and dates are learned for each host and language that has a leader.
+    locales = {page.locale for page in leaders if any(f.has_conventions for f in fields)}
     for page in dict.fromkeys((*leaders, *pages)):
-        alike = [_kinship(group[0], page) for group in groups]
+        alike = [
+            resemblance(first.template, page.template)
+            * (first.locale == page.locale or page.locale not in locales)
+            for first, *_ in groups
+        ]
         if max(alike, default=0) >= SAME_TEMPLATE:
             groups[alike.index(max(alike))].append(page)
         elif page in leaders:
             groups.append([page])
     return sorted(groups, key=len, reverse=True)
-
-
-def _kinship(one: Page, other: Page) -> float:
-    return resemblance(one.template, other.template)
 
 
 def listed_seeds(

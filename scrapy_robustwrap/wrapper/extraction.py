@@ -38,6 +38,11 @@ class Reading:
         self.silent: set[str] = set()  # a locator found nothing where another did
 
     @property
+    def shaky(self) -> set[str]:
+        """The fields that have a value, though one of their locators failed."""
+        return self.silent | self.outvoted
+
+    @property
     def is_clean(self) -> bool:
         return bool(self.records) and not (self.disputed or self.outvoted or self.silent)
 

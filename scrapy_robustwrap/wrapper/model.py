@@ -18,6 +18,8 @@ from scrapy_robustwrap.wrapper.extraction import Record, read_page
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Offset = Annotated[int, Meta(ge=-1_000_000, le=1_000_000)]
 
+MOST_LAYOUTS = 6
+
 
 class _Data(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     pass
@@ -107,6 +109,10 @@ class Layout(_Data, frozen=True):
 class Field(_Data, frozen=True):
     kind: Kind = "text"
     multiple: bool = False
+
+    @property
+    def has_conventions(self) -> bool:
+        return self.kind not in ("text", "url")
 
 
 class Wrapper(_Data, frozen=True):
