@@ -130,7 +130,8 @@ def test_a_redesign_between_crawls(learned, loop_mode):
     assert result.stat("repairs_failed") == result.stat("withheld_pages") == 0
     assert learned.causes() == [Cause.LEARNED, Cause.REPAIRED]
     assert re.search(r"repaired .*price.*: .*remembered.* \(rung 2\)", result.log)
-    assert f"withheld URLs: scrapy wrappers show {learned.id()}" in result.log
+    assert "withheld: nothing" in result.log
+    assert "withheld URLs" not in result.log
 
     again = learned.crawl(settings=loop_mode)
     assert_whole(again, learned.books)

@@ -101,6 +101,7 @@ def test_a_callback_that_skips_records_is_mended_but_gets_none_added(shop):
     assert (result.items, guard_stats(result)["items_not_added"]) == ([], 28)
     assert re.search(r"used to leave some out \(.*'title': .*\), which may be on purp", result.log)
     assert "parse.dict: the site has changed: mend parse. Nothing has been filled in." in result.log
+    assert f"withheld URLs: scrapy wrappers show {shop.id('parse.dict', 'shop')}" in result.log
 
 
 def test_records_are_added_only_under_arguments_that_skipped_none(shop):
