@@ -87,7 +87,10 @@ def test_an_approval_is_taken_up_during_the_crawl(learned):
     served = count()
 
     def approving(path, html):
-        if next(served) == 20:
+        number = next(served)
+        if number > 20:
+            time.sleep(0.15)  # the store is read in the background, and the crawl must outlast that
+        elif number == 20:
             while learned.store.current(learned.id()).proposal is None:
                 time.sleep(0.02)
             learned.store.approve(learned.id())
