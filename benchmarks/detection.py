@@ -77,8 +77,8 @@ class Crawl:
         in_hand = {page.url for page in held}
         urls = [url for url in self.memory.urls(MAX_FETCHES + len(held)) if url not in in_hand]
         result = attempt(held, guess=not urls)
-        if urls and (result.wants_known_pages or result.failed):
-            wanted = urls[:MAX_FETCHES] if result.wants_known_pages else []
+        if urls and (result.wants_known_pages or result.wants_to_guess or result.failed):
+            wanted = urls[:MAX_FETCHES] if result.wants_known_pages or result.failed else []
             return attempt(held + [self.fetch(url) for url in wanted if url in self.served], True)
         return result
 

@@ -296,3 +296,11 @@ class TestDeMolEtAl:
 
         wrapper = induce([listing(markup, books)], map(self.sample, known), key="title")
         assert_reads(wrapper, markup, self.sample, [books, *UNSEEN])
+
+
+def test_a_header_row_is_no_record_even_if_every_field_is_a_text(assert_learns):
+    def markup(books):
+        rows = [each(lambda b: row(b.title, b.author), part) for part in chunks(books, 8)]
+        return table(["Title", "Author"], "<tr><th>Title</th><th>Author</th></tr>".join(rows))
+
+    assert_learns(markup, lambda book: {"title": book.title, "author": book.author})

@@ -156,6 +156,7 @@ class Mender:
         if urls and (first.wants_known_pages or first.failed):
             urls = self._worth_fetching(urls, frozenset(first.failed))
             fetched = await fetch_pages(services.crawler, urls, live, services.options.hold_seconds)
+        if fetched or first.wants_to_guess:
             result = await self._repair([*pages, *fetched.values()], guess=True)
         evidence = {}
         for name, mend in result.mended.items():

@@ -118,7 +118,7 @@ class Study:
         """Choose seeds of each template and each field, and leave others to be tested on."""
         pages = [self._samples[number].page for number in sorted({n for n, _ in self._seeds})]
         chosen: list[Place] = []
-        for group in by_template(pages, pages, fields=()):
+        for group in by_template(pages, pages):
             places = [at for at in self._seeds if self._samples[at[0]].page in group]
             if self._is_list:
                 longest = max(places, key=lambda at: at[1])[0]

@@ -38,6 +38,7 @@ class Ladder:
         self.layout: Layout | None = None
         self.mends: dict[str, Mend] = {}
         self.sound: set[str] = set()  # their old locators are as good as the new
+        self.lost: list[str] = []  # only a guess could find them
         self._far_fetched: set[str] = set()
 
     def climb(self, guess: bool, least_share: float) -> None:
@@ -51,7 +52,9 @@ class Ladder:
         known = batch.known if self.layout else []
         scopes = [copy_with(scope, seed=_only(scope.seed or {}, mends)) for scope in known]
         scopes = self._with_survivors(scopes, mends)
-        if guess:
+        if len(batch.junk) < len(batch.pages):
+            self.lost = [n for n in self.wrapper.fields if n not in mends and self._is_lost(n)]
+        if guess and self.lost:
             scopes = self._with_guesses(scopes, mends)
         for name in self.mends.keys() & self._far_fetched & mends.keys():
             if any(_wraps(scope, old, name) for scope, old in zip(scopes, known, strict=False)):
@@ -104,13 +107,12 @@ class Ladder:
 
     def _with_guesses(self, scopes: list[Scope], mends: dict[str, Mend]) -> list[Scope]:
         batch = self.batch
-        wanted = [name for name in self.wrapper.fields if name not in mends and self._is_lost(name)]
         pages = [page for page in batch.pages if page not in batch.junk]
         guesser = Guesser(self.wrapper, batch.memory)
         guesses: dict[str, Guess] = {}
-        if wanted and scopes and all(scope.data is None for scope in scopes):
-            guesses = guesser.fields(scopes, wanted)
-        elif wanted and pages and self.wrapper.many:
+        if scopes and all(scope.data is None for scope in scopes):
+            guesses = guesser.fields(scopes, self.lost)
+        elif self.wrapper.many:
             scopes, guesses = guesser.records(max(pages[:4], key=lambda p: len(p.index.tags)))
             if not scopes or not batch.is_main_list(scopes):
                 return []

@@ -35,6 +35,7 @@ class Repair(Struct, frozen=True):
     failed: dict[str, str]
     verdicts: list[Verdict]  # the final one on each page
     wants_known_pages: bool
+    wants_to_guess: bool  # the last rung was left out, and might have helped
 
 
 def repair(
@@ -55,7 +56,7 @@ def repair(
     troubled = [page for page, verdict in provisional.items() if verdict.suspect or verdict.worn]
     # While the site still serves the old template, pages unlike it may be of another kind.
     least_share = 0.5 if len(troubled) == len(before) else 0.75
-    repaired = wrapper
+    repaired, wants_to_guess = wrapper, False
     unknown: set[str] = set()  # the pages show too few of their known values
     mended: dict[str, Mend] = {}
     junk: set[Page] = set()
@@ -72,6 +73,7 @@ def repair(
             shown = Counter(name for scope in ladder.batch.known for name in scope.seed or ())
             unknown |= {name for name in wrapper.fields if shown[name] < 2}
             junk |= ladder.batch.junk
+            wants_to_guess |= not guess and bool(ladder.lost)
         if layout:
             trial = with_layout(repaired, layout, frozen, wrapper)
             if gains := gains_of(exams, _examine(trial, memory, group[:_MOST_PAGES])):
@@ -102,6 +104,7 @@ def repair(
         failed=failed,
         verdicts=verdicts,
         wants_known_pages=not unknown.isdisjoint(unproven),
+        wants_to_guess=wants_to_guess,
     )
 
 

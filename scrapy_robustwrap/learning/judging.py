@@ -33,7 +33,7 @@ def match(found: list[Any], wanted: list[Any], field: Field) -> float:
     start = list(zip(found, wanted, strict=False))
     if len(start) == len(wanted) and all(same_value(*pair, is_link) for pair in start):
         exact = is_link or all(_unspaced(ours) == _unspaced(theirs) for ours, theirs in start)
-        return (1.0 if exact else 0.85) - 0.15 * (len(found) > len(wanted))
+        return (1.0 - 0.03 * is_link if exact else 0.85) - 0.15 * (len(found) > len(wanted))
     if not field.multiple:
         return 0.0
     key = bare_link if is_link else fold_value

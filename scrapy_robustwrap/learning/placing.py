@@ -37,7 +37,7 @@ def unpinned(seed: Record) -> Record:
 
 
 def by_template(
-    pages: Sequence[Page], leaders: Sequence[Page], fields: dict[str, Field]
+    pages: Sequence[Page], leaders: Sequence[Page], fields: Collection[Field] = ()
 ) -> list[list[Page]]:
     """The leaders, grouped by template, each group followed by the other pages of its template."""
     groups: list[list[Page]] = []

@@ -51,10 +51,10 @@ class Table:
         for number, row in enumerate(_ROWS(table)):
             cells = list(row.iterchildren("td", "th"))
             self.rows[row] = _lay_out(cells, carried) if carried or row in spanning else cells
-            if number < _HEADER_ROWS and len(cells) > 1:
-                is_first = not heads and row.getparent().tag == "thead"
-                if is_first or all(cell.tag == "th" for cell in cells):
-                    heads.append(self.rows[row])
+            is_first = number == 0 and row.getparent().tag == "thead"
+            if len(cells) > 1 and (is_first or cells[-1].tag == cells[0].tag == "th"):
+                head = self.rows.pop(row)  # a header is no record, also where it is repeated
+                heads += [head] * (number < _HEADER_ROWS)
         self._name_columns(heads)
 
     def _name_columns(self, heads: list[list[Any]]) -> None:
@@ -87,7 +87,7 @@ class Tables:
         if row not in self._by_row:
             element = next(row.iterancestors("table"), None) if row.tag == "tr" else None
             table = self._by_row[row] = None if element is None else Table(element)
-            self._by_row |= dict.fromkeys(table.rows if table else (), table)
+            self._by_row |= dict.fromkeys(_ROWS(element) if table else (), table)
         return self._by_row[row]
 
     def cells(self, rows: list[Any], header: str) -> list[Any]:
