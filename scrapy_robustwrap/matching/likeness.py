@@ -22,7 +22,7 @@ def shape_of(text: str) -> str:
     return _DIGITS.sub("9", _LETTERS.sub("a", text))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def _looks(text: str) -> tuple[str | tuple[str, ...], float]:
     if text.startswith(("http://", "https://")):
         return tuple(_LINK_PARTS(_DIGITS.sub("9", text[:300]))[1:]), -1

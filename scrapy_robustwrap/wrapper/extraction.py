@@ -216,12 +216,23 @@ def _apart_from(taken: list[Any], records: list[Any]) -> list[Any]:
     return [one for one in records if one not in outer and inner.isdisjoint(one.iterancestors())]
 
 
+def _is_found_by_older(wrapper: Wrapper, page: Source, newest: Reading) -> bool:
+    """Whether another layout may have a field that the newest did not read."""
+    lacking = wrapper.fields.keys() - set().union(*newest.records)
+    if not lacking or wrapper.many:
+        return bool(lacking)
+    scopes = Scopes(page, [page.root])
+    older = (shape.fields for layout in wrapper.layouts[1:] for shape in layout.shapes)
+    locators = (one for fields in older for name in lacking for one in fields.get(name, ()))
+    return any(scopes.texts(scopes.records, one, False)[0] for one in locators if not one.weak)
+
+
 def read_page(wrapper: Wrapper, page: Source) -> Reading:
     """The page as the layout that suits it best reads it."""
     newest = read_layout(wrapper, wrapper.layouts[0], page)
     if len(wrapper.layouts) == 1:
         return newest
-    if newest.is_clean and len(newest.records[0]) == len(wrapper.fields):
+    if newest.is_clean and not _is_found_by_older(wrapper, page, newest):
         return newest
     likeness = [resemblance(layout.template, page.template) for layout in wrapper.layouts]
     readings = [

@@ -70,7 +70,7 @@ def refine(
     return [value for text in texts if (value := _typed(text, kind, conventions, nth)) is not None]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def _typed(text: str, kind: Kind, conventions: tuple[str, ...], nth: int | None) -> Any:
     mention = mention_in(text, kind, nth)
     return read(mention, kind, frozenset(conventions) or all_conventions(kind)) if mention else None
