@@ -233,7 +233,7 @@ def test_remembered_pages_are_fetched_again_as_the_live_request_was(learned):
 
 def test_with_no_known_page_left_the_repair_is_marked_as_a_guess(learned):
     learned.shop.books = catalogue(44)
-    new_books = learned.books[28:]
+    new_books = learned.books[34:]  # one hold's worth, so that their order does not matter
     with Site() as elsewhere:
         moved = Reply("", 302, headers={"Location": elsewhere.url()})
 
