@@ -304,3 +304,13 @@ def test_a_header_row_is_no_record_even_if_every_field_is_a_text(assert_learns):
         return table(["Title", "Author"], "<tr><th>Title</th><th>Author</th></tr>".join(rows))
 
     assert_learns(markup, lambda book: {"title": book.title, "author": book.author})
+
+
+def test_false_keys_from_another_field_of_the_records_are_outvoted():
+    def markup(books):
+        facts = "<article><div><b>{0.title}</b></div><div><b>By {0.author}</b></div></article>"
+        return each(facts.format, books)
+
+    seeds = [{"title": book.title} for book in FIRST]
+    seeds += [{"title": f"By {book.author}"} for book in FIRST[:5]]
+    assert_reads(learned(markup, seeds), markup, lambda book: {"title": book.title})

@@ -17,6 +17,7 @@ from scrapy_robustwrap.page.names import classes_of
 
 ANY_TAG, ANY_POSITION = "*", 0
 _THRESHOLD = 4.0
+_MANY = 6
 _CELLS = ("td", "th")
 
 
@@ -52,6 +53,21 @@ def form_of(index: Index, node: int) -> Hashable:
     path = path_of(index, node)
     columns = tuple(step.position for step in path[-4:] if step.tag in _CELLS)
     return tuple(step.tag for step in path), path[-1].classes, columns
+
+
+def in_usual_place(index: Index, nodes: list[int]) -> set[int]:
+    """The nodes that stand where most do within their records, below the level that repeats."""
+    paths = {node: path_of(index, node) for node in nodes}
+    for level in range(1, min(map(len, paths.values()), default=0) if len(nodes) >= _MANY else 0):
+        [(usual, count)] = Counter(path[-level].position for path in paths.values()).most_common(1)
+        if 2 * count <= len(paths):
+            break
+        kept = {node: path for node, path in paths.items() if path[-level].position == usual}
+        # Siblings in other places are more records if nothing above them repeats.
+        if len({path[:-level] for path in kept.values()}) < _MANY // 2:
+            break
+        paths = kept
+    return set(paths)
 
 
 def align(one: Path, other: Path) -> list[tuple[PathStep | None, PathStep | None]]:

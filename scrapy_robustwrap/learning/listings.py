@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from scrapy_robustwrap.alignment import Known, Peers, cluster_nodes, find_peers
-from scrapy_robustwrap.alignment.clusters import form_of
+from scrapy_robustwrap.alignment.clusters import form_of, in_usual_place
 from scrapy_robustwrap.learning.places import Place, hits_of, typed_value
 from scrapy_robustwrap.learning.priors import prior
 from scrapy_robustwrap.learning.scope import Scope
@@ -113,6 +113,9 @@ def _without_strays(
         for number, form in enumerate(forms)
         if form in vouched or (not vouched and (counts[form] > most / 2 or most == 1))
     ]
+    if not vouched:
+        usual = in_usual_place(index, [known[number].key for number in kept])
+        kept = [number for number in kept if known[number].key in usual]
     return [cluster[n] for n in kept], [known[n] for n in kept]
 
 
