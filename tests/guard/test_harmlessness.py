@@ -31,7 +31,9 @@ def test_new_data_and_odd_pages_change_nothing(shop):
     shop.shop.books = catalogue(60)
     assert_untouched(shop, Details, FIFO, paths=paths_of(shop.books[:40]))
     for book in shop.books:
-        book.price, book.series = book.price + 1, None if book.series else "New Tales"
+        book.price += 1
+        # One series on every book would be a symptom: a field that has turned constant.
+        book.series = None if book.series else f"Tales of {book.title}"
     sold_out = '<tr class="sold-out"><th>Sold out</th></tr>'
 
     def edit(path, html):
